@@ -1,0 +1,28 @@
+"""Nightly benchmark results as Parquet: what got slower, since when, and what else changed."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from benchlake.collect.dlio_postprocessor import DLIOPostProcessor
+    from benchlake.collect.reference_report import BenchmarkComparison, BenchmarkReport
+    from benchlake.errors import BenchlakeError
+    from benchlake.lake.frames import Lake
+
+__version__ = "0.1.0"
+__all__ = ["BenchlakeError", "BenchmarkComparison", "BenchmarkReport", "DLIOPostProcessor", "Lake"]
+
+# Loaded on first use, so that a training script that imports `benchlake.metrics` pays for nothing else.
+_HOMES = {
+    "BenchlakeError": "benchlake.errors",
+    "BenchmarkComparison": "benchlake.collect.reference_report",
+    "BenchmarkReport": "benchlake.collect.reference_report",
+    "DLIOPostProcessor": "benchlake.collect.dlio_postprocessor",
+    "Lake": "benchlake.lake.frames",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'benchlake' has no attribute {name!r}")
+    return getattr(import_module(_HOMES[name]), name)

@@ -1,0 +1,59 @@
+"""The `benchlake` command. Each subcommand is the function `command` in the module of its name."""
+
+import os
+import sys
+from importlib import import_module
+
+import typer
+
+from benchlake import __version__
+from benchlake.cli.common import BAD_INPUT, warn, with_common
+from benchlake.errors import BenchlakeError
+
+COMMANDS = (
+    "run", "serve", "init", "backfill", "inspect", "compare", "io", "changes", "triage", "bisect", "pin",
+    "fingerprint", "profile", "query", "report", "withdraw", "check",
+)  # fmt: skip
+
+
+def _build(names: list[str]) -> typer.Typer:
+    app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
+
+    @app.callback()
+    def _root() -> None:
+        """Nightly benchmark results as Parquet: what got slower, since when, and what else changed."""
+
+    for name in names:
+        app.command(name)(with_common(import_module(f"benchlake.cli.{name}").command))
+    return app
+
+
+def _command_first(arguments: list[str]) -> list[str]:
+    """Let the common flags stand before the command too."""
+    at = 0
+    while at < len(arguments) and arguments[at].startswith("--"):
+        at += 2 if arguments[at] in ("--config", "--lake", "--site") else 1
+    if at < len(arguments) and arguments[at] in COMMANDS:
+        return [arguments[at], *arguments[:at], *arguments[at + 1 :]]
+    return arguments
+
+
+def main(argv: list[str] | None = None) -> None:
+    arguments = _command_first(sys.argv[1:] if argv is None else argv)
+    if arguments == ["--version"]:
+        print(f"benchlake {__version__}")
+        return
+    if hasattr(sys.stdout, "reconfigure"):
+        sys.stdout.reconfigure(errors="backslashreplace")  # names come in any script, terminals do not
+    try:
+        names = [name for name in COMMANDS if [name] == arguments[:1]] or list(COMMANDS)
+        _build(names)(arguments, prog_name="benchlake")
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except (BenchlakeError, OSError) as error:
+        if "--verbose" in arguments:
+            import traceback
+
+            traceback.print_exc()
+        warn(error)
+        sys.exit(BAD_INPUT)

@@ -1,0 +1,81 @@
+"""The whole config."""
+
+import os
+from fnmatch import fnmatchcase
+from pathlib import Path
+from typing import Literal
+
+from pydantic import Field, PrivateAttr
+
+from benchlake.config.bisect import BisectSettings
+from benchlake.config.builtin import BuiltinSettings
+from benchlake.config.changes import ChangeSettings
+from benchlake.config.compare import CompareSettings
+from benchlake.config.io import IoSettings
+from benchlake.config.notify import NotifySettings
+from benchlake.config.pages import PageSettings
+from benchlake.config.reading import ReadSettings
+from benchlake.config.schedule import ScheduleSettings
+from benchlake.config.section import Section
+from benchlake.config.sources import LabelSettings, Source
+
+USUAL_DEFAULT_BRANCHES = ("main", "master", "trunk")
+
+
+class Config(Section):
+    """Relative paths start at the config file's folder."""
+
+    lake: str = Field(default="lake", description="The lake: a folder or an s3:// address.")
+    site: str = Field(
+        default="site", description="Where the site is published: a folder or an s3:// address."
+    )
+    repository: str = Field(default=".", description="The git checkout of the measured code.")
+    default_branch: str = Field(
+        default="",
+        description="The branch that opens incidents; else main, master or trunk.",
+        examples=["develop"],
+    )
+    dask_scheduler: str = Field(
+        default="", description="Parse and analyse on this Dask cluster.", examples=["tcp://127.0.0.1:8786"]
+    )
+    better: dict[str, Literal["lower", "higher"]] = Field(
+        default={},
+        description="Which way is better, by metric or benchmark:metric pattern; the last match wins.",
+        examples=[{"cache_hits": "higher"}],
+    )
+    labels: LabelSettings = Field(default_factory=LabelSettings)
+    read: ReadSettings = Field(default_factory=ReadSettings)
+    compare: CompareSettings = Field(default_factory=CompareSettings)
+    changes: ChangeSettings = Field(default_factory=ChangeSettings)
+    io: IoSettings = Field(default_factory=IoSettings)
+    builtin: BuiltinSettings = Field(default_factory=BuiltinSettings)
+    bisect: BisectSettings = Field(default_factory=BisectSettings)
+    schedule: ScheduleSettings = Field(default_factory=ScheduleSettings)
+    notify: NotifySettings = Field(default_factory=NotifySettings)
+    pages: PageSettings = Field(default_factory=PageSettings)
+    sources: list[Source] = Field(default=[])
+
+    _folder: Path = PrivateAttr(default_factory=Path.cwd)
+
+    def resolve(self, path: str) -> str:
+        """A path from the config as an absolute one; an address stays as it is."""
+        return absolute(path, self._folder)
+
+    def is_default_branch(self, branch: str) -> bool:
+        return branch == self.default_branch if self.default_branch else branch in USUAL_DEFAULT_BRANCHES
+
+    def direction(self, benchmark: str, metric: str, known: str | None) -> str | None:
+        """Which way is better: what `better` says, else what the reader knew."""
+        for pattern, better in reversed(self.better.items()):
+            names = (metric, f"{benchmark}:{metric}")
+            if (
+                pattern in names
+                or fnmatchcase(metric, pattern)
+                or (":" in pattern and fnmatchcase(names[1], pattern))
+            ):
+                return better
+        return known
+
+
+def absolute(path: str, folder: Path) -> str:
+    return path if "://" in path else os.path.abspath(folder / os.path.expanduser(path))

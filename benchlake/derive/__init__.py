@@ -1,0 +1,1 @@
+"""Keeps the derived tables up to date: reads the lake, calls the analysis, writes the lake."""

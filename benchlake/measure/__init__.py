@@ -1,0 +1,1 @@
+"""Running commands, the environment, bisect and the built-in suite."""

@@ -1,0 +1,110 @@
+"""What a reader or a measurement hands over: one result, not yet labelled or stored."""
+
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+Better = Literal["lower", "higher"] | None
+Params = tuple[tuple[str, str], ...]
+"""Name and value pairs, sorted by name."""
+Columns = Mapping[str, Sequence[Any] | NDArray[Any]]
+"""A table as equally long columns, so that reading needs neither Arrow nor pandas."""
+
+
+class Measure(NamedTuple):
+    """What was measured. The first three fields pick the series within a run."""
+
+    benchmark: str
+    params: Params
+    metric: str
+    unit: str | None
+    better: Better
+    aggregated: bool = False
+    """The value is the tool's own summary, because the file holds no repetitions."""
+
+
+@dataclass(frozen=True)
+class Samples:
+    """Finite values in base units. Measure `i` has `values[offsets[i]:offsets[i + 1]]`, in file order.
+
+    Every measure has at least one value, and no two share benchmark, params and metric.
+    """
+
+    measures: list[Measure]
+    offsets: NDArray[np.int64]
+    values: NDArray[np.float64]
+
+    def of(self, index: int) -> NDArray[np.float64]:
+        return self.values[self.offsets[index] : self.offsets[index + 1]]
+
+
+class SampleBuilder:
+    """Gathers values by series, leaving out those that are missing or not finite."""
+
+    def __init__(self) -> None:
+        self._series: dict[tuple[str, Params, str], tuple[Measure, list[float]]] = {}
+
+    def add(
+        self,
+        benchmark: str,
+        metric: str,
+        values: Iterable[float | None],
+        unit: str | None = None,
+        better: Better = None,
+        params: Mapping[str, object] | None = None,
+        aggregated: bool = False,
+    ) -> None:
+        finite = [float(value) for value in values if value is not None and math.isfinite(value)]
+        if not finite:
+            return
+        if not isinstance(benchmark, str) or not isinstance(metric, str):
+            raise TypeError(f"a name must be text, not {benchmark!r} with the metric {metric!r}")
+        pairs = tuple(sorted((str(name), str(value)) for name, value in (params or {}).items()))
+        measure = Measure(benchmark, pairs, metric, unit, better, aggregated)
+        self._series.setdefault((benchmark, pairs, metric), (measure, []))[1].extend(finite)
+
+    def build(self) -> Samples:
+        series = self._series.values()
+        return Samples(
+            [measure for measure, _ in series],
+            np.cumsum([0, *(len(values) for _, values in series)], dtype=np.int64),
+            np.array([value for _, values in series for value in values], dtype=np.float64),
+        )
+
+
+class Problem(NamedTuple):
+    """Something about a result that its reader wants people to know."""
+
+    kind: Literal["failed", "skipped", "invalid", "warning"]
+    benchmark: str
+    """Empty when it concerns the whole result."""
+    message: str
+
+
+@dataclass
+class Result:
+    """One execution of a tool. It becomes one run."""
+
+    format: str
+    samples: Samples
+    started_at: datetime | None = None
+    """Only a time that the content itself gives, with a zone (UTC where the file names none)."""
+    labels: dict[str, str] = field(default_factory=dict)
+    """Those of suite, variant, commit, branch, machine and versus that the content names."""
+    commit_time: datetime | None = None
+    host: str | None = None
+    """A host name in the content. It labels the machine, except in CI, where it changes every night."""
+    environment: dict[str, str] = field(default_factory=dict)
+    """What the result ran on. Steady facts only: a difference is reported as a possible cause."""
+    config: dict[str, str] = field(default_factory=dict)
+    """How the benchmark was set up; differences are reported likewise."""
+    info: dict[str, str] = field(default_factory=dict)
+    """Facts that are expected to differ from run to run, such as the load."""
+    problems: list[Problem] = field(default_factory=list)
+    tables: dict[str, Columns] = field(default_factory=dict)
+    """Rows for other measured tables, by table name, without `run_id`. Absent columns are null."""

@@ -1,0 +1,1 @@
+"""Prefect tasks, one file a stage: retries, logs and artifacts around library calls."""
