@@ -1,0 +1,47 @@
+"""The lake: plain Parquet in a folder or a bucket."""
+
+import json
+from pathlib import Path
+
+from benchlake.errors import InputError, UsageError
+from benchlake.lake.parquet import EMPTY, path_of, write_table
+from benchlake.lake.store import FolderStore, Store, open_store
+from benchlake.tables import TABLES
+
+__all__ = ["FORMAT", "Store", "open_lake"]
+
+FORMAT = 1
+MARKER = "benchlake.json"
+
+
+def open_lake(location: str | Path, create: bool = False) -> Store:
+    """The lake at `location`, after checking its format. Only `create=True` writes anything."""
+    store = open_store(location)
+    if create and not store.exists(MARKER):
+        store.create(MARKER, json.dumps({"format": FORMAT}).encode())
+    _check_format(store)
+    if create:
+        for table in TABLES.values():
+            if not store.exists(path_of(table, EMPTY)):
+                write_table(store, table, EMPTY, [])
+        if isinstance(store, FolderStore):
+            store.sweep()
+    return store
+
+
+def _check_format(store: Store) -> None:
+    try:
+        version = json.loads(store.read(MARKER))["format"]
+        newer = version > FORMAT
+    except FileNotFoundError:
+        raise UsageError(
+            f"{store.location}: no lake here; fill one with benchlake run, or give --lake"
+        ) from None
+    except (ValueError, LookupError, TypeError) as error:
+        expected = f'this is not a lake: the file should read {{"format": {FORMAT}}}'
+        raise InputError(store.address(MARKER), expected) from error
+    if newer:
+        raise UsageError(
+            f"{store.location}: the lake has format {version}, newer than this benchlake "
+            f"can read (format {FORMAT}); upgrade benchlake"
+        )

@@ -1,0 +1,53 @@
+"""Decisions and announcements: appended, never rewritten or rebuilt."""
+
+import getpass
+import uuid
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
+from datetime import UTC, datetime
+
+from benchlake.ids import digest
+from benchlake.lake.parquet import encode, path_of, rows, to_arrow
+from benchlake.lake.small_tables import read_small_table
+from benchlake.lake.store import Store
+from benchlake.tables.core import EVENTS
+
+
+@dataclass(frozen=True)
+class Event:
+    event_id: str
+    at: datetime
+    kind: str
+    subject: str
+    actor: str | None
+    note: str | None
+    data: dict[str, str]
+
+
+def record_event(
+    store: Store,
+    kind: str,
+    subject: str,
+    data: Mapping[str, str] | None = None,
+    note: str = "",
+    actor: str = "",
+    once: str | None = None,
+) -> bool:
+    """Append an event. With `once`, the same kind, subject and `once` are recorded only the first time."""
+    event_id = digest(kind, subject, uuid.uuid4().hex if once is None else once)
+    event = Event(event_id, datetime.now(UTC), kind, subject, actor or None, note or None, dict(data or {}))
+    return store.create(path_of(EVENTS, event_id), encode(to_arrow(EVENTS, [asdict(event)])))
+
+
+def read_events(store: Store, kind: str | None = None) -> list[Event]:
+    """Oldest first."""
+    events = (Event(**row) for row in rows(read_small_table(store, EVENTS)) if kind in (None, row["kind"]))
+    return sorted(events, key=lambda event: (event.at, event.event_id))
+
+
+def current_user() -> str:
+    """The `actor` of a decision made from this process."""
+    try:
+        return getpass.getuser()
+    except (KeyError, OSError):
+        return ""

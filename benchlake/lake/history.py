@@ -1,0 +1,152 @@
+"""The figures of `summaries` over time, served from monthly rollups.
+
+A rollup is a cache for one track and month, sorted by series. It lists the runs that it holds; a read
+drops those that have gone or changed and adds those that are missing, so it never changes an answer.
+"""
+
+import json
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from benchlake.errors import InputError
+from benchlake.ids import digest
+from benchlake.lake.parquet import encode, metadata_of, read_file, read_table
+from benchlake.lake.runs import Run, Side
+from benchlake.lake.store import Store
+from benchlake.tables.core import SUMMARIES
+
+FIGURES = ("aggregated", "count", "value", "error", "df", "mean", "geomean", "std", "min", "median", "max")
+_FOLDER = "rollups/summaries"
+_INDEX = "rollups/summaries.json"
+"""What each rollup held when it was written, so that a night need not open them all."""
+_ROW_GROUP = 16_384
+
+
+def _by_rollup(runs: Iterable[Run]) -> dict[str, list[Run]]:
+    months: dict[str, list[Run]] = {}
+    for run in runs:
+        months.setdefault(f"{run.track.track_id}/{run.started_at:%Y-%m}.parquet", []).append(run)
+    return months
+
+
+def _among(data: pa.Table, column: str, values: Sequence[str]) -> pa.Table:
+    return data.filter(pc.is_in(data[column], pa.array(values, pa.string())))
+
+
+def _read_month(
+    store: Store, name: str, runs: list[Run], columns: list[str], series_ids: Sequence[str] | None
+) -> pa.Table:
+    parts, missing = [], [run.run_id for run in runs]
+    if len(runs) > 2:  # fewer are quicker to read from their own files
+        try:
+            cached = read_file(store, f"{_FOLDER}/{name}", columns, series_ids)
+        except (FileNotFoundError, InputError):
+            pass
+        else:
+            held = json.loads(metadata_of(cached.schema)["runs"])
+            good = [run.run_id for run in runs if held.get(run.run_id) == run.revision]
+            missing = [run.run_id for run in runs if held.get(run.run_id) != run.revision]
+            parts.append(
+                (
+                    cached if len(good) == len(held) else _among(cached, "run_id", good)
+                ).replace_schema_metadata()
+            )
+    if missing:
+        parts.append(read_table(store, SUMMARIES, missing, columns))
+    data = pa.concat_tables(parts)
+    return data if series_ids is None else _among(data, "series_id", series_ids)
+
+
+def read_months(
+    store: Store,
+    runs: Iterable[Run],
+    figures: Sequence[str] = ("value",),
+    series_ids: Sequence[str] | None = None,
+) -> Iterator[pa.Table]:
+    """`run_id`, `series_id` and `figures` of the runs, a month of a track at a time, in no order."""
+    for name, members in _by_rollup(runs).items():
+        yield _read_month(store, name, members, ["run_id", "series_id", *figures], series_ids)
+
+
+def read_summaries(
+    store: Store,
+    runs: Iterable[Run],
+    figures: Sequence[str] = FIGURES,
+    series_ids: Sequence[str] | None = None,
+) -> pa.Table:
+    """All that `read_months` gives, as one table."""
+    empty = SUMMARIES.schema.empty_table().select(["run_id", "series_id", *figures])
+    return pa.concat_tables([empty, *read_months(store, runs, figures, series_ids)])
+
+
+def positions(values: pa.ChunkedArray, among: Sequence[str] | pa.Array) -> NDArray[np.int64]:
+    """Where each of `values` stands in `among`; -1 where it does not."""
+    found = pc.index_in(values, among if isinstance(among, pa.Array) else pa.array(among, pa.string()))
+    return np.asarray(found.fill_null(-1).to_numpy(), dtype=np.int64)
+
+
+@dataclass(frozen=True)
+class Points:
+    """A row for each series and a column for each side."""
+
+    values: NDArray[np.float64]
+    """The median of the figures of the side's runs; NaN where the side did not measure the series."""
+    run_index: NDArray[np.int32]
+    """The first of the side's runs that measured it, as an index into `Side.runs`; else -1."""
+
+
+def read_points(store: Store, sides: Sequence[Side], series_ids: Sequence[str]) -> Points:
+    values = np.full((len(series_ids), len(sides)), np.nan)
+    run_index = np.full(values.shape, -1, dtype=np.int32)
+    runs = [run for side in sides for run in side.runs]
+    side_of = np.repeat(np.arange(len(sides)), [len(side.runs) for side in sides])
+    place_of = np.array([place for side in sides for place in range(len(side.runs))], dtype=np.int32)
+    shared = np.array([len(side.runs) > 1 for side in sides], dtype=bool)
+    wanted, run_ids = pa.array(series_ids, pa.string()), pa.array([run.run_id for run in runs], pa.string())
+    pooled = []
+    for month in read_months(store, runs, series_ids=series_ids if len(series_ids) < 1000 else None):
+        row = positions(month["series_id"], wanted)
+        keep = row >= 0
+        row, run, value = (
+            row[keep],
+            positions(month["run_id"], run_ids)[keep],
+            month["value"].to_numpy()[keep],
+        )
+        column, place = side_of[run], place_of[run]
+        values[row, column], run_index[row, column] = value, place
+        several = shared[column]
+        pooled.append((row[several] * len(sides) + column[several], value[several], place[several]))
+    if shared.any():
+        cell, value, place = (np.concatenate(part) for part in zip(*pooled, strict=True))
+        order = np.lexsort((value, cell))
+        cells, start, count = np.unique(cell[order], return_index=True, return_counts=True)
+        values.flat[cells] = value[order[start + (count - 1) // 2]] / 2 + value[order[start + count // 2]] / 2
+        run_index.flat[cells] = np.minimum.reduceat(place[order], start)
+    return Points(values, run_index)
+
+
+def roll_up_summaries(store: Store, runs: Sequence[Run], rebuild: bool = False) -> None:
+    """Make the rollups hold exactly `runs`. The caller holds the lock."""
+    present = store.list(_FOLDER, deep=True)
+    months = _by_rollup(runs)
+    for name in present if rebuild else present.keys() - months.keys():
+        store.delete(f"{_FOLDER}/{name}")
+    try:
+        before = {} if rebuild else json.loads(store.read(_INDEX))
+    except (FileNotFoundError, ValueError):
+        before = {}
+    index = {}
+    for name, members in months.items():
+        held = {run.run_id: run.revision for run in members}
+        index[name] = digest(held)
+        if name not in present or before.get(name) != index[name]:
+            data = _read_month(store, name, members, ["run_id", "series_id", *FIGURES], None)
+            data = data.sort_by([("series_id", "ascending"), ("run_id", "ascending")])
+            store.write(f"{_FOLDER}/{name}", encode(data, {"runs": json.dumps(held)}, _ROW_GROUP))
+    if index != before:
+        store.write(_INDEX, json.dumps(index).encode())

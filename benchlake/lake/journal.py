@@ -1,0 +1,71 @@
+"""What each collection did, and which sources failed."""
+
+from dataclasses import asdict, replace
+from datetime import UTC, datetime, timedelta
+
+import msgspec
+
+from benchlake.errors import InputError
+from benchlake.ids import digest
+from benchlake.lake.parquet import encode, path_of, to_arrow
+from benchlake.lake.store import Store
+from benchlake.nights import Failure, Night
+from benchlake.tables.core import FAILURES
+
+_FOLDER = "nights"
+_SHARDS_START_WITHIN = timedelta(hours=12)
+
+
+def record_night(store: Store, night: Night) -> None:
+    for failure in night.failures:
+        _record_failure(store, failure)
+    store.write(f"{_FOLDER}/{night.night_id}.json", msgspec.json.encode(night))
+
+
+def _record_failure(store: Store, failure: Failure) -> None:
+    row = {**asdict(failure), "log": failure.log or None}
+    failure_id = digest(row)
+    data = to_arrow(FAILURES, [{**row, "failure_id": failure_id, "at": datetime.now(UTC)}])
+    store.create(path_of(FAILURES, failure_id), encode(data))
+
+
+def night_ids(store: Store) -> list[str]:
+    """Oldest first: an id starts with its time."""
+    return [name.removesuffix(".json") for name in store.list(_FOLDER) if name.endswith(".json")]
+
+
+def read_night(store: Store, night_id: str) -> Night:
+    path = f"{_FOLDER}/{night_id}.json"
+    try:
+        return msgspec.json.decode(store.read(path), type=Night)
+    except msgspec.DecodeError as error:
+        raise InputError(store.address(path), f"the record is damaged ({error}); delete it") from error
+
+
+def latest_night(store: Store) -> Night | None:
+    """The last night, with its shards joined."""
+    ids = night_ids(store)
+    return join_shards(store, read_night(store, ids[-1])) if ids else None
+
+
+def join_shards(store: Store, night: Night) -> Night:
+    """`night` together with what the other shards did in the same night; names those that did nothing."""
+    if night.shards == 1:
+        return night
+    shares = {night.shard: night}
+    for night_id in reversed(night_ids(store)):
+        other = read_night(store, night_id)
+        if night.started_at - other.started_at > _SHARDS_START_WITHIN or len(shares) == night.shards:
+            break
+        if other.shards == night.shards:
+            shares.setdefault(other.shard, other)
+    parts = [shares[shard] for shard in sorted(shares)]
+    return replace(
+        night,
+        run_ids=[run_id for part in parts for run_id in part.run_ids],
+        side_ids=list(dict.fromkeys(side_id for part in parts for side_id in part.side_ids)),
+        failures=[failure for part in parts for failure in part.failures],
+        skipped=[skipped for part in parts for skipped in part.skipped],
+        notes=list(dict.fromkeys(note for part in parts for note in part.notes)),
+        missing_shards=[shard for shard in range(night.shards) if shard not in shares],
+    )

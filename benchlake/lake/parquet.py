@@ -1,0 +1,148 @@
+"""Tables to and from Parquet files, always with their fixed schema."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from benchlake.errors import InputError
+from benchlake.lake.store import Store
+from benchlake.tables.spec import Table
+
+EMPTY = "0-schema"
+"""A file with no rows in every table, since DuckDB and Polars refuse an empty folder."""
+Row = dict[str, Any]
+Rows = pa.Table | Mapping[str, Any] | Sequence[Mapping[str, Any]]
+"""An Arrow table, columns by name, or a list of rows."""
+
+
+def path_of(table: Table, name: str) -> str:
+    return f"{table.name}/{name}.parquet"
+
+
+def names_in(store: Store, table: Table) -> dict[str, str]:
+    """The names of the table's files that hold rows, each with its version."""
+    return {
+        file.removesuffix(".parquet"): version
+        for file, version in store.list(table.name).items()
+        if file.endswith(".parquet") and file != f"{EMPTY}.parquet"
+    }
+
+
+def to_arrow(table: Table, data: Rows) -> pa.Table:
+    """`data` in the table's schema. Absent columns and NaN become null, and a map's keys are sorted."""
+    if isinstance(data, pa.Table):
+        columns = dict(zip(data.column_names, data.columns, strict=True))
+    elif isinstance(data, Mapping):
+        columns = dict(data)
+    else:
+        columns = {name: [row.get(name) for row in data] for name in {name for row in data for name in row}}
+    if unknown := columns.keys() - set(table.schema.names):
+        raise ValueError(f"{table.name} has no column {', '.join(sorted(unknown))}")
+    length = max(map(len, columns.values()), default=0)
+    arrays = [
+        _array(columns[field.name], field.type) if field.name in columns else pa.nulls(length, field.type)
+        for field in table.schema
+    ]
+    return pa.Table.from_arrays(arrays, schema=table.schema)
+
+
+def _array(values: Any, kind: pa.DataType) -> Any:
+    if isinstance(values, pa.Array | pa.ChunkedArray):
+        return values if values.type == kind else values.cast(kind)
+    if pa.types.is_map(kind):
+        values = [sorted(value.items()) if isinstance(value, Mapping) else value for value in values]
+    return pa.array(values, kind, from_pandas=True)
+
+
+def encode(
+    data: pa.Table, metadata: Mapping[str, str] | None = None, row_group_size: int | None = None
+) -> memoryview:
+    sink = pa.BufferOutputStream()
+    texts = [field.name for field in data.schema if not pa.types.is_floating(field.type)]
+    pq.write_table(
+        data.replace_schema_metadata(metadata),
+        sink,
+        compression="zstd",
+        row_group_size=row_group_size,
+        use_dictionary=[*texts, "params.key_value.key", "params.key_value.value"],
+    )
+    return memoryview(sink.getvalue())
+
+
+def write_table(
+    store: Store, table: Table, name: str, data: Rows, metadata: Mapping[str, str] | None = None
+) -> None:
+    """Create or replace the file `name` of a table. `metadata` is published with the rows, in one step."""
+    store.write(path_of(table, name), encode(to_arrow(table, data), metadata))
+
+
+def read_file(
+    store: Store, path: str, columns: Sequence[str] | None = None, series_ids: Sequence[str] | None = None
+) -> pa.Table:
+    """One Parquet file. With `series_ids`, only the row groups that may hold those series are read."""
+    with store.open(path) as source:
+        try:
+            file = pq.ParquetFile(source)
+            if series_ids is None:
+                return file.read(columns, use_threads=False)
+            return file.read_row_groups(_groups_with(file, series_ids), columns, use_threads=False)
+        except (pa.ArrowException, OSError) as error:
+            raise damaged(store, path, error) from error
+
+
+def _groups_with(file: pq.ParquetFile, series_ids: Sequence[str]) -> list[int]:
+    column = file.schema.names.index("series_id")
+    low, high = min(series_ids, default=""), max(series_ids, default="")
+    ranges = (
+        file.metadata.row_group(group).column(column).statistics for group in range(file.num_row_groups)
+    )
+    return [
+        group
+        for group, held in enumerate(ranges)
+        if held is None or not held.has_min_max or (held.min <= high and low <= held.max)
+    ]
+
+
+def damaged(store: Store, path: str, error: Exception) -> InputError:
+    return InputError(store.address(path), f"the file is damaged ({error}); run: benchlake check --repair")
+
+
+def read_metadata(store: Store, path: str) -> dict[str, str]:
+    """What was written with the rows; empty if the file is missing or damaged, so that it is made again."""
+    try:
+        with store.open(path) as source:
+            return metadata_of(pq.read_schema(source))
+    except (OSError, pa.ArrowException):
+        return {}
+
+
+def metadata_of(schema: pa.Schema) -> dict[str, str]:
+    return {key.decode(): value.decode() for key, value in (schema.metadata or {}).items()}
+
+
+def read_table(
+    store: Store, table: Table, names: Iterable[str] | None = None, columns: Sequence[str] | None = None
+) -> pa.Table:
+    """The rows of the files `names` (run ids, for a measured table), or of all. Missing files add none."""
+    empty = table.schema.empty_table().select(columns or table.schema.names)
+
+    def read(name: str) -> pa.Table:
+        try:
+            return read_file(store, path_of(table, name), columns).replace_schema_metadata()
+        except FileNotFoundError:
+            return empty
+
+    with ThreadPoolExecutor(8) as pool:
+        return pa.concat_tables([empty, *pool.map(read, names_in(store, table) if names is None else names)])
+
+
+def rows(data: pa.Table) -> list[Row]:
+    """Plain Python rows, with maps as dicts."""
+    result: list[Row] = data.to_pylist()
+    for name in (field.name for field in data.schema if pa.types.is_map(field.type)):
+        for row in result:
+            row[name] = dict(row[name] or ())
+    return result

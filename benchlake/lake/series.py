@@ -1,0 +1,109 @@
+"""The `series` table: what each series is, and where its history starts and ends."""
+
+import json
+from collections.abc import Sequence
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from benchlake.errors import InputError
+from benchlake.lake.history import positions, read_months, roll_up_summaries
+from benchlake.lake.parquet import metadata_of, path_of, read_file, read_table, to_arrow, write_table
+from benchlake.lake.runs import Run, Track, read_runs
+from benchlake.lake.small_tables import roll_up_small_table
+from benchlake.lake.store import Store
+from benchlake.tables.core import EVENTS, RUNS, SERIES, SUMMARIES
+from benchlake.tables.spec import MEASURE
+
+_FILE = "all"
+_DESCRIPTION = ["series_id", *(column.name for column in MEASURE)]
+
+
+def update_history(store: Store, rebuild: bool = False) -> None:
+    """Bring the rollups and `series` up to date. Reads are right without this, only slower."""
+    with store.lock("history"):
+        for table in (RUNS, EVENTS):
+            roll_up_small_table(store, table)
+        runs = read_runs(store)
+        roll_up_summaries(store, runs, rebuild)
+        series, stored = _current(store, runs, rebuild)
+        if not stored:
+            held = json.dumps({run.run_id: run.revision for run in runs})
+            write_table(store, SERIES, _FILE, series, {"runs": held})
+
+
+def read_series(store: Store, runs: Sequence[Run], track: Track | None = None) -> pa.Table:
+    """The series of `runs`, which are all that `read_runs` gave, sorted by id."""
+    series = _current(store, runs, rebuild=False)[0]
+    return series if track is None else of_track(series, track)
+
+
+def of_track(data: pa.Table, track: Track) -> pa.Table:
+    """The rows of a table with the four label columns that belong to `track`."""
+    for name, value in track._asdict().items():
+        data = data.filter(pc.equal(data[name], value))
+    return data
+
+
+def _current(store: Store, runs: Sequence[Run], rebuild: bool) -> tuple[pa.Table, bool]:
+    """The table for `runs`, and whether the stored one is that already."""
+    revisions = {run.run_id: run.revision for run in runs}
+    try:
+        stored = read_file(store, path_of(SERIES, _FILE))
+        held = json.loads(metadata_of(stored.schema)["runs"])
+    except (FileNotFoundError, InputError, KeyError):
+        rebuild = True
+    if rebuild or not held.items() <= revisions.items():
+        return _extend(store, SERIES.schema.empty_table(), runs, runs), False
+    added = [run for run in runs if run.run_id not in held]
+    stored = stored.replace_schema_metadata()
+    return (_extend(store, stored, runs, added), False) if added else (stored, True)
+
+
+def _span(series_ids: pa.ChunkedArray, first: object, last: object, runs: object) -> pa.Table:
+    return pa.table({"series_id": series_ids, "first": first, "last": last, "runs": runs})
+
+
+def _merge(*spans: pa.Table) -> pa.Table:
+    merged = pa.concat_tables(spans).group_by("series_id", use_threads=False)
+    ends = merged.aggregate([("first", "min"), ("last", "max"), ("runs", "sum")])
+    return _span(ends["series_id"], ends["first_min"], ends["last_max"], ends["runs_sum"])
+
+
+def _extend(store: Store, known: pa.Table, runs: Sequence[Run], added: Sequence[Run]) -> pa.Table:
+    run_ids = pa.array([run.run_id for run in runs], pa.string())
+    ends = (positions(known[column], run_ids) for column in ("first_run_id", "last_run_id"))
+    parts = [_span(known["series_id"], next(ends), next(ends), known["runs"])]
+    for month in read_months(store, added, figures=()):
+        at = positions(month["run_id"], run_ids)
+        parts.append(_merge(_span(month["series_id"], at, at, np.ones(len(at), dtype=np.int64))))
+    spans = _merge(*parts).sort_by("series_id")
+
+    # Each series is described by its last run: a stored row, or a row of an added run's summaries.
+    last = spans["last"].to_numpy()
+    descriptions = [known.select([*_DESCRIPTION, "last_value"]).rename_columns([*_DESCRIPTION, "value"])]
+    new_ids = {run.run_id for run in added}
+    for at in np.unique(last):
+        if runs[at].run_id in new_ids:
+            summaries = read_table(store, SUMMARIES, [runs[at].run_id], [*_DESCRIPTION, "value"])
+            ending = spans["series_id"].filter(pa.array(last == at))
+            descriptions.insert(
+                0, summaries.filter(pc.is_in(summaries["series_id"], ending.combine_chunks()))
+            )
+    described = pa.concat_tables(descriptions)
+    described = described.take(positions(spans["series_id"], described["series_id"].combine_chunks()))
+    labels = {
+        name: pa.array([getattr(run, name) for run in runs], pa.string()).take(last) for name in Track._fields
+    }
+    return to_arrow(
+        SERIES,
+        {
+            **{name: described[name] for name in _DESCRIPTION},
+            **labels,
+            "runs": spans["runs"],
+            "first_run_id": run_ids.take(spans["first"]),
+            "last_run_id": run_ids.take(last),
+            "last_value": described["value"],
+        },
+    )
