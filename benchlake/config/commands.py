@@ -1,6 +1,8 @@
 """A benchmark command of a source."""
 
-from pydantic import Field
+from typing import Self
+
+from pydantic import Field, model_validator
 
 from benchlake.config.section import Section
 
@@ -8,6 +10,62 @@ from benchlake.config.section import Section
 class CommandSettings(Section):
     """The keys of a source that runs its benchmark."""
 
-    command: list[str] = Field(default=[], description="The program and its arguments; no shell is involved.")
-    base_command: list[str] = Field(default=[], description="A second command to measure `command` against.")
+    command: list[str] = Field(
+        default=[],
+        description="The program and its arguments; no shell is involved. The result is its standard "
+        "output, or what it writes to {output}.",
+        examples=[["./build/bench", "--benchmark_format=json"]],
+    )
     cwd: str = Field(default=".", description="The folder to run in, from the config's folder.")
+    env: dict[str, str] = Field(
+        default={},
+        description="Variables added to the command's environment; ${NAME} takes one from benchlake's own.",
+        examples=[{"OMP_NUM_THREADS": "1"}],
+    )
+    output: str = Field(
+        default="",
+        description="The file or folder that the command writes its result to, from `cwd`.",
+        examples=["results/bench.json"],
+    )
+    timeout: float = Field(
+        default=3600, gt=0, description="Seconds after which an execution and all its processes are ended."
+    )
+    repetitions: int = Field(
+        default=1, ge=1, description="How many executions are collected; with `base_command`, the fewest."
+    )
+    warmup: int = Field(default=0, ge=0, description="How many executions come first and are thrown away.")
+    max_output_mb: float = Field(
+        default=1024, gt=0, description="An execution fails once its result is larger than this many MiB."
+    )
+    versions: dict[str, list[str]] = Field(
+        default={},
+        description="Commands whose first line of output is recorded with each run, by tool name.",
+        examples=[{"compiler": ["g++", "--version"]}],
+    )
+    base_command: list[str] = Field(
+        default=[],
+        description="A second command to measure `command` against, interleaved in random order.",
+        examples=[["./build-main/bench", "--benchmark_format=json"]],
+    )
+    base_cwd: str = Field(default="", description="The folder to run `base_command` in; else `cwd`.")
+    base_variant: str = Field(default="base", min_length=1, description="The variant of `base_command`.")
+    precision: float = Field(
+        default=0.01,
+        gt=0,
+        lt=1,
+        description="With `base_command`: stop once every change is known this closely; 0.01 is ±1%.",
+    )
+    budget: float = Field(
+        default=600, gt=0, description="With `base_command`: start no further pair after this many seconds."
+    )
+    max_repetitions: int = Field(default=50, ge=5, description="With `base_command`: the most pairs.")
+
+    @model_validator(mode="after")
+    def _runnable(self) -> Self:
+        if self.base_command and not self.command:
+            raise ValueError("base_command needs a command to be measured against it")
+        if not all(self.versions.values()):
+            raise ValueError("each of versions needs a program to run")
+        if any(not name or "=" in name for name in self.env):
+            raise ValueError('a name in env cannot be empty or hold "="')
+        return self

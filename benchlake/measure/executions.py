@@ -1,0 +1,152 @@
+"""One execution of a source's command: where its result lands, and whether it gave one."""
+
+import os
+import shutil
+import uuid
+from contextlib import suppress
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Literal
+
+from benchlake.config import Config
+from benchlake.config.sources import Source
+from benchlake.errors import InputError, UnknownFormat
+from benchlake.measure import process
+from benchlake.measure.environment import passing_facts
+from benchlake.results import Result
+from benchlake.secrets import expand, redact, redact_result, remember
+
+OUTPUT, CHECKOUT = "{output}", "{checkout}"
+
+
+class NoResult(Exception):
+    """An execution gave nothing that can be collected."""
+
+    def __init__(
+        self, kind: Literal["unreadable", "failed", "timeout", "silent"], reason: str, log: Path
+    ) -> None:
+        super().__init__(kind, reason, log)
+        self.kind, self.reason, self.log = kind, redact(reason), log
+
+
+@dataclass(frozen=True)
+class Execution:
+    name: str
+    started_at: datetime
+    path: Path
+    log: Path
+    info: dict[str, str]
+    results: list[Result] = field(repr=False)
+
+    def discard(self) -> None:
+        shutil.rmtree(self.log.parent, ignore_errors=True)
+
+
+@dataclass(frozen=True)
+class Benchmark:
+    """A source's command, as it is run in one place."""
+
+    source: Source
+    config: Config
+    arguments: list[str]
+    cwd: Path
+    checkout: Path
+
+    def command(self, arguments: list[str], timeout: float, output: str = OUTPUT) -> process.Command:
+        """`arguments` with variables and placeholders filled in, in this folder and environment."""
+
+        def place(text: str) -> str:
+            return text.replace(OUTPUT, output).replace(CHECKOUT, str(self.checkout))
+
+        variables = {name: expand(place(value)) for name, value in self.source.env.items()}
+        remember(variables)
+        known = {**os.environ, **variables}
+        return process.Command(
+            [expand(place(word), known) for word in arguments], self.cwd, variables, timeout
+        )
+
+    def execute(self, scratch: Path) -> Execution:
+        """Run once, in a new folder under `scratch`. Raises `NoResult`."""
+        name, started_at, info = uuid.uuid4().hex, datetime.now(UTC), passing_facts()
+        kept, log = scratch.absolute() / name / "out", scratch.absolute() / name / "log.txt"
+        kept.mkdir(parents=True)
+        ending, place = self._run(kept, log)
+        if ending.kind != "ok":
+            shutil.rmtree(kept, ignore_errors=True)
+            raise NoResult(ending.kind, ending.explanation, log)
+        if not any(stamp[0] for stamp in _stamps(kept).values()):
+            raise NoResult("silent", f"ended without writing a result to {place}", log)
+        _remove_secrets(kept)
+        entries = list(kept.iterdir())
+        path = entries[0] if len(entries) == 1 else kept
+        return Execution(name, started_at, path, log, info, self._read(path, place, log))
+
+    def _run(self, kept: Path, log: Path) -> tuple[process.Ending, str]:
+        """Leaves the result in `kept`, and names the place where it was expected."""
+        source, words = self.source, [*self.arguments, *self.source.env.values()]
+        named = expand(source.output).replace(CHECKOUT, str(self.checkout))
+        target = self.cwd / os.path.expanduser(named) if named else kept / "result"
+        if any(f"{OUTPUT}/" in word for word in words):
+            target.mkdir(parents=True, exist_ok=True)
+        before = _stamps(target)
+
+        def written() -> dict[Path, int]:
+            now = _stamps(target if named else kept)
+            return {path: stamp[0] for path, stamp in now.items() if stamp != before.get(path)}
+
+        def too_large() -> str:
+            over = sum(written().values()) > source.max_output_mb * 2**20
+            return f"wrote more than max_output_mb ({source.max_output_mb:g} MiB)" if over else ""
+
+        command = self.command(self.arguments, source.timeout, str(target))
+        if not named and not any(OUTPUT in word for word in words):
+            with target.open("wb") as stdout:
+                return process.run(command, log, stdout, too_large), "standard output"
+        ending = process.run(command, log, None, too_large)
+        if named and ending.kind == "ok":
+            # Only what this execution wrote: a file from an earlier night is no result.
+            for path in written():
+                copy = kept / (Path(os.path.abspath(target)).name or "result") / path.relative_to(target)
+                copy.parent.mkdir(parents=True, exist_ok=True)
+                shutil.copyfile(path, copy)
+        return ending, source.output or OUTPUT
+
+    def _read(self, path: Path, place: str, log: Path) -> list[Result]:
+        try:
+            results = read_output(path, self.source, self.config)
+        except UnknownFormat as error:
+            raise NoResult("silent", f"{place} holds no benchmark result: {error.cause}", log) from error
+        except InputError as error:
+            file = place + error.file.removeprefix(str(path))
+            raise NoResult("unreadable", str(InputError(file, error.cause, error.place)), log) from error
+        if not any(result.samples.measures or result.problems or result.tables for result in results):
+            raise NoResult("silent", f"{place} holds no measurement", log)
+        return results
+
+
+def read_output(path: Path, source: Source, config: Config) -> list[Result]:
+    from benchlake.readers import read_path
+
+    return read_path(str(path), source.read or config.read)
+
+
+def _stamps(place: Path) -> dict[Path, tuple[int, int, int, int]]:
+    """The size of each file at or under `place`, and what else changes when it is written."""
+    stamps = {}
+    for path in [place, *(Path(root, name) for root, _, names in os.walk(place) for name in names)]:
+        with suppress(OSError):
+            if path.is_file():
+                status = path.stat()
+                stamps[path] = (status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino)
+    return stamps
+
+
+def _remove_secrets(kept: Path) -> None:
+    """Results are kept in the lake, and some tools copy their arguments or environment into them."""
+    for path in _stamps(kept):
+        with suppress(UnicodeDecodeError):
+            text = path.read_bytes().decode()
+            if (clean := redact_result(text)) != text:
+                path.unlink()  # it may be a link to a file of the user's
+                path.write_bytes(clean.encode())

@@ -1,0 +1,185 @@
+"""Runs one command under the supervisor, within a time and a size, and keeps its log."""
+
+import marshal
+import os
+import selectors
+import shlex
+import signal
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO, Literal
+
+from benchlake.measure.exclusive import LOCK_FOLDER_VARIABLE
+from benchlake.secrets import redact
+
+LOG_END_BYTES = 512 * 1024
+"""How much a log keeps of the start, and of the end, of each stream."""
+_SUPERVISOR = str(Path(__file__).with_name("supervisor.py"))
+_TICK_SECONDS = 0.5
+Sink = Callable[[bytes], object]
+
+
+@dataclass(frozen=True)
+class Command:
+    arguments: Sequence[str]
+    folder: Path
+    variables: Mapping[str, str]
+    """Added to this process's environment."""
+    timeout: float
+
+
+@dataclass(frozen=True)
+class Ending:
+    kind: Literal["ok", "failed", "timeout"]
+    reason: str
+    """How it ended, in words. Like the streams below, it is free of secrets."""
+    stdout: str = ""
+    stderr: str = ""
+
+    @property
+    def explanation(self) -> str:
+        """The reason, with the line of output that most likely says why."""
+        lines = [line.strip() for line in (self.stderr.strip() or self.stdout).splitlines() if line.strip()]
+        telling = [line for line in lines[-20:] if "error:" in line.lower()] or lines
+        return f"{self.reason}: {telling[-1][:200]}" if telling else self.reason
+
+
+class _Ends:
+    """The start and the end of a stream of any length."""
+
+    def __init__(self) -> None:
+        self._data, self._dropped = bytearray(), 0
+
+    def add(self, chunk: bytes) -> None:
+        self._data += chunk
+        if (excess := len(self._data) - 2 * LOG_END_BYTES) > 0:
+            del self._data[LOG_END_BYTES : LOG_END_BYTES + excess]
+            self._dropped += excess
+
+    def text(self) -> str:
+        data = self._data
+        if self._dropped:
+            # Whole lines only: a secret that was cut in two would not be recognised.
+            start, end = data[:LOG_END_BYTES].rpartition(b"\n")[0], data[LOG_END_BYTES:].partition(b"\n")[2]
+            left_out = self._dropped + len(data) - len(start) - len(end)
+            data = start + f"\n[{left_out:,} bytes left out]\n".encode() + end
+        return redact(data.decode(errors="replace"))
+
+
+def run(
+    command: Command,
+    log: Path | None = None,
+    stdout: IO[bytes] | None = None,
+    objection: Callable[[], str] = lambda: "",
+) -> Ending:
+    """Run `command`. However this call ends, none of the command's processes is left.
+
+    Standard output is also copied to `stdout`. `objection` is asked now and then for a reason to stop.
+    """
+    out, err = _Ends(), _Ends()
+
+    def copy(chunk: bytes) -> None:
+        out.add(chunk)
+        if stdout:
+            stdout.write(chunk)
+
+    start = time.monotonic()
+    if command.folder.is_dir():
+        kind, reason = _supervise(command, copy, err.add, objection)
+    else:
+        kind, reason = "failed", f"cannot start: {command.folder} is not a folder"
+    ending = Ending(kind, redact(reason), out.text(), err.text())
+    if log:
+        streams = {"standard output": ending.stdout, "standard error": ending.stderr}
+        parts = [
+            f"$ {shlex.join(map(redact, command.arguments))}",
+            *(f"--- {name} ---\n{text.rstrip()}" for name, text in streams.items() if text.strip()),
+            f"--- {ending.reason} ({time.monotonic() - start:.2f} s) ---\n",
+        ]
+        log.write_text("\n".join(parts), encoding="utf-8", errors="replace")
+    return ending
+
+
+def _supervise(
+    command: Command, out: Sink, err: Sink, objection: Callable[[], str]
+) -> tuple[Literal["ok", "failed", "timeout"], str]:
+    report = bytearray()
+    with _started(command) as (pipes, stop), selectors.DefaultSelector() as selector:
+        for pipe, sink in zip(pipes, (out, err, report.extend), strict=True):
+            selector.register(pipe, selectors.EVENT_READ, sink)
+        deadline, next_check = time.monotonic() + command.timeout, 0.0
+        timed_out, objected = False, ""
+        # The report's pipe closes when the supervisor ends, whoever else still holds the others.
+        while pipes[2] in selector.get_map():
+            _pump(selector, min(_TICK_SECONDS, command.timeout))
+            if timed_out or objected or report or (now := time.monotonic()) < min(next_check, deadline):
+                continue
+            timed_out, objected, next_check = now >= deadline, objection(), now + _TICK_SECONDS
+            if timed_out or objected:
+                stop()
+        drained = time.monotonic() + 1
+        while selector.get_map() and _pump(selector, 0) and time.monotonic() < drained:
+            pass
+    if timed_out and not report:
+        return "timeout", f"timed out after {command.timeout:g} s"
+    if objected := objected or objection():
+        return "failed", objected
+    status = report.decode(errors="replace").partition("\n")[0]
+    return "ok" if status == "0" else "failed", _describe(status, command.arguments[0])
+
+
+def _pump(selector: selectors.BaseSelector, timeout: float) -> bool:
+    ready = selector.select(timeout)
+    for key, _ in ready:
+        if chunk := os.read(key.fd, 1 << 16):
+            key.data(chunk)
+        else:
+            selector.unregister(key.fd)
+    return bool(ready)
+
+
+@contextmanager
+def _started(command: Command) -> Iterator[tuple[list[int], Callable[[], None]]]:
+    """The pipes of standard output, standard error and the report, and the function that stops it all."""
+    reading, writing = os.pipe()
+    # This process holds the machine's locks for the command, so benchlake within it gets its own.
+    with tempfile.TemporaryDirectory(prefix="benchlake-") as locks, open(reading, "rb"):
+        variables = {**os.environ, "PWD": str(command.folder), **command.variables}
+        variables[LOCK_FOLDER_VARIABLE] = locks
+        try:
+            supervisor = subprocess.Popen(
+                [sys.executable, "-P", _SUPERVISOR, str(writing)],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.PIPE,
+                pass_fds=[writing],
+                start_new_session=True,  # a signal to our group must not stop it from clearing up
+            )
+        finally:
+            os.close(writing)
+        with supervisor:
+            assert supervisor.stdin and supervisor.stdout and supervisor.stderr
+            try:
+                with suppress(BrokenPipeError):
+                    marshal.dump((list(command.arguments), str(command.folder), variables), supervisor.stdin)
+                    supervisor.stdin.flush()
+                yield [supervisor.stdout.fileno(), supervisor.stderr.fileno(), reading], supervisor.terminate
+            finally:
+                supervisor.terminate()
+                supervisor.wait()
+
+
+def _describe(status: str, program: str) -> str:
+    if not status:
+        return "was stopped from outside"
+    if status.isdigit():
+        return f"exited with status {status}"
+    if status.removeprefix("-").isdigit():
+        return f"was killed by signal {status[1:]} ({signal.strsignal(-int(status))})"
+    return f"cannot start {program}: {status}"
