@@ -1,0 +1,61 @@
+"""TensorFlow's save and load metrics, for any training script. Imports only the standard library.
+
+with metrics.time_checkpoint_write("torch", path):
+    torch.save(state, path)
+metrics.snapshot("results/metrics")
+"""
+
+from benchlake.metrics.catalogue import (
+    async_checkpoint_write_duration,
+    checkpoint_read_duration,
+    checkpoint_shards_written,
+    checkpoint_size,
+    checkpoint_write_duration,
+    found_fingerprint_on_load,
+    read_api_calls,
+    read_fingerprint,
+    read_path,
+    read_path_and_singleprint,
+    saved_model_reads,
+    saved_model_writes,
+    sharding_callback_description,
+    sharding_callback_duration,
+    training_time_saved,
+    write_api_calls,
+    write_fingerprint,
+    write_path,
+    write_path_and_singleprint,
+)
+from benchlake.metrics.forms import fingerprint_json, join_path_and_singleprint, split_path_and_singleprint
+from benchlake.metrics.prometheus import to_prometheus
+from benchlake.metrics.snapshots import snapshot
+from benchlake.metrics.timers import time_checkpoint_read, time_checkpoint_write
+
+__all__ = [
+    "async_checkpoint_write_duration",
+    "checkpoint_read_duration",
+    "checkpoint_shards_written",
+    "checkpoint_size",
+    "checkpoint_write_duration",
+    "fingerprint_json",
+    "found_fingerprint_on_load",
+    "join_path_and_singleprint",
+    "read_api_calls",
+    "read_fingerprint",
+    "read_path",
+    "read_path_and_singleprint",
+    "saved_model_reads",
+    "saved_model_writes",
+    "sharding_callback_description",
+    "sharding_callback_duration",
+    "snapshot",
+    "split_path_and_singleprint",
+    "time_checkpoint_read",
+    "time_checkpoint_write",
+    "to_prometheus",
+    "training_time_saved",
+    "write_api_calls",
+    "write_fingerprint",
+    "write_path",
+    "write_path_and_singleprint",
+]

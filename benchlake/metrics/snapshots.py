@@ -1,0 +1,140 @@
+"""Snapshot files. Each holds what one process recorded since its previous snapshot, and never changes,
+so that adding up any set of distinct snapshots counts nothing twice."""
+
+import json
+import math
+import os
+from collections import Counter as Tally
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+from benchlake.errors import InputError
+from benchlake.metrics.catalogue import METRICS
+from benchlake.metrics.cells import Counter, Distribution, Histogram, Labels, Metric
+
+MARK = "benchlake_metrics"
+VERSION = 1
+Cells = dict[str, dict[Labels, Any]]
+"""By metric name, then label values: a number, a `Distribution` or text."""
+
+
+@dataclass
+class Snapshot:
+    id: str
+    taken_at: datetime
+    host: str
+    labels: dict[str, str]
+    cells: Cells
+
+
+def snapshot(
+    folder: str | os.PathLike[str],
+    *,
+    suite: str = "",
+    variant: str = "",
+    commit: str = "",
+    branch: str = "",
+    machine: str = "",
+) -> Path | None:
+    """Write what this process recorded since its last snapshot to a new file in `folder`.
+
+    Returns the file, or None if nothing was recorded. After an OSError the next snapshot holds it all.
+    """
+    import platform
+
+    labels = {"suite": suite, "variant": variant, "commit": commit, "branch": branch, "machine": machine}
+    with Metric.lock:
+        cells = {name: metric._unsaved for name, metric in METRICS.items() if metric._unsaved}
+        for name in cells:
+            METRICS[name]._unsaved = {}
+    if not cells:
+        return None
+    given = {name: str(value) for name, value in labels.items() if value}
+    try:
+        return _write(Snapshot(os.urandom(8).hex(), datetime.now(UTC), platform.node(), given, cells), folder)
+    except BaseException:
+        with Metric.lock:
+            for name, older in cells.items():
+                merge(older, METRICS[name]._unsaved)
+                METRICS[name]._unsaved = older
+        raise
+
+
+def merge(into: dict[Labels, Any], later: dict[Labels, Any]) -> None:
+    for key, cell in later.items():
+        if isinstance(cell, Distribution):
+            into.setdefault(key, Distribution()).merge(cell)
+        else:
+            into[key] = cell if isinstance(cell, str) else into.get(key, 0) + cell
+
+
+def _write(taken: Snapshot, folder: str | os.PathLike[str]) -> Path:
+    document = {
+        MARK: VERSION,
+        "id": taken.id,
+        "taken_at": taken.taken_at.isoformat(),
+        "host": taken.host,
+        "labels": taken.labels,
+        "cells": list(_cell_documents(taken.cells)),
+    }
+    path = Path(folder, f"metrics-{taken.taken_at:%Y%m%dT%H%M%S}-{taken.id}.json")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(f".{path.name}.tmp")
+    try:
+        partial.write_text(json.dumps(document) + "\n", encoding="utf-8")
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+    return path
+
+
+def _cell_documents(cells: Cells) -> Iterator[dict[str, Any]]:
+    for name, by_labels in cells.items():
+        for key, cell in by_labels.items():
+            content = vars(cell) if isinstance(cell, Distribution) else {"value": cell}
+            yield {"name": name, "labels": dict(zip(METRICS[name].labels, key, strict=True)), **content}
+
+
+def from_document(document: Any, file: str) -> Snapshot:
+    """The snapshot in a parsed file."""
+    place = ""
+    try:
+        if document[MARK] != VERSION:
+            raise InputError(file, f"snapshot format {document[MARK]!r} needs a newer benchlake")
+        when = datetime.fromisoformat(document["taken_at"])
+        labels = {name: _text(value) for name, value in document["labels"].items()}
+        when = when if when.tzinfo else when.replace(tzinfo=UTC)
+        taken = Snapshot(_text(document["id"]), when, _text(document["host"]), labels, {})
+        for index, cell in enumerate(document["cells"]):
+            place = f"cells[{index}]"
+            if metric := METRICS.get(cell["name"]):  # a newer writer may know more metrics
+                key = tuple(_text(cell["labels"][label]) for label in metric.labels)
+                merge(taken.cells.setdefault(metric.name, {}), {key: _cell(metric, cell)})
+    except KeyError as error:
+        raise InputError(file, f"the key {error} is missing from the metrics snapshot", place) from error
+    except (AttributeError, OverflowError, TypeError, ValueError) as error:
+        raise InputError(file, f"not a valid metrics snapshot: {error}", place) from error
+    return taken
+
+
+def _cell(metric: Metric[Any], cell: dict[str, Any]) -> Distribution | float | str:
+    if isinstance(metric, Histogram):
+        slots = Tally({int(slot): int(_number(count)) for slot, count in cell["slots"].items()})
+        values = [_number(value) for value in cell["values"]]
+        return Distribution(int(_number(cell["count"])), _number(cell["sum"]), slots, values)
+    return _number(cell["value"]) if isinstance(metric, Counter) else _text(cell["value"])
+
+
+def _number(value: Any) -> float:
+    if type(value) not in (int, float) or not 0 <= value < math.inf:
+        raise ValueError(f"expected a finite number that is not negative, found {value!r:.40}")
+    return float(value)
+
+
+def _text(value: Any) -> str:
+    if not isinstance(value, str):
+        raise ValueError(f"expected text, found {value!r:.40}")
+    return value
