@@ -43,6 +43,11 @@ class Config(Section):
         description="Which way is better, by metric or benchmark:metric pattern; the last match wins.",
         examples=[{"cache_hits": "higher"}],
     )
+    pipelines: dict[str, str] = Field(
+        default={},
+        description="Pipelines that the profile flow may run, by name: module:function or file.py:function.",
+        examples=[{"train": "loader.py:training_data"}],
+    )
     labels: LabelSettings = Field(default_factory=LabelSettings)
     read: ReadSettings = Field(default_factory=ReadSettings)
     compare: CompareSettings = Field(default_factory=CompareSettings)

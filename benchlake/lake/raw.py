@@ -15,7 +15,9 @@ _FOLDER_MARK = {"comment": "folder"}
 
 
 def raw_path(files: Mapping[str, bytes]) -> str:
-    return f"raw/{digest([xxhash.xxh3_128_hexdigest(data) for data in files.values()])}.tar.zst"
+    """The main file's own name does not count, so that a renamed copy is kept once."""
+    hashes = [xxhash.xxh3_128_hexdigest(data) for data in files.values()]
+    return f"raw/{digest(hashes, list(files)[1:])}.tar.zst"
 
 
 def pack(files: Mapping[str, bytes], folder: bool) -> memoryview:

@@ -1,0 +1,112 @@
+"""The second half of collecting: place staged runs in history, and write their `runs` rows."""
+
+import os
+from collections.abc import Iterable
+from dataclasses import replace
+
+from benchlake.collect.git import Commit
+from benchlake.collect.labels import checkout_of
+from benchlake.collect.plan import Plan
+from benchlake.collect.rows import relabel
+from benchlake.collect.sides import SideMaker
+from benchlake.collect.stage import Staged, duplicate
+from benchlake.lake import Store
+from benchlake.lake.journal import record_night
+from benchlake.lake.measured import complete_run, stored_run
+from benchlake.lake.parquet import write_table
+from benchlake.lake.runs import Run, group_tracks
+from benchlake.nights import Failure, Night
+from benchlake.tables.core import COMMITS
+
+
+class Collection:
+    """One night's collecting, on the machine that has the checkout."""
+
+    def __init__(self, store: Store, plan: Plan) -> None:
+        self._store, self._plan = store, plan
+        self._checkout = checkout_of(plan.config)
+        self._sides = SideMaker()
+        self._new: list[Run] = []
+        self._met: list[Run] = []
+        self._night = Night(plan.night_id, plan.started_at, plan.kind, shard=plan.shard, shards=plan.shards)
+
+    def complete(self, batches: Iterable[Staged]) -> None:
+        night, runs = self._night, []
+        for staged in batches:
+            runs += staged.runs
+            self._met += staged.met
+            for run in staged.met:
+                self._sides.meet(run, reopen=self._plan.kind == "backfill")
+            night.failures += staged.failures
+            night.skipped += staged.skipped
+            night.notes = list(dict.fromkeys([*night.notes, *staged.notes]))
+        placed = {run.run_id: self._place(run) for run in reversed(runs)}  # of two copies, the first counts
+        for run in self._sides.assign(placed.values()):
+            self._complete(run)
+        for run in runs:
+            if run.source != placed[run.run_id].source or run.track != placed[run.run_id].track:
+                self._yield_to_stored(run)
+
+    def _complete(self, run: Run) -> None:
+        if run.commit and (commit := self._checkout.describe(run.commit)):
+            log = [
+                {"run_id": run.run_id, "position": at, **entry._asdict()}
+                for at, entry in enumerate(commit.log)
+            ]
+            write_table(self._store, COMMITS, run.run_id, log)
+            run = replace(run, tables=[*run.tables, COMMITS.name])
+        if complete_run(self._store, run):
+            self._new.append(run)
+        else:
+            self._yield_to_stored(run)
+
+    def _yield_to_stored(self, run: Run) -> None:
+        """Another copy of the result was completed first, and this one may have overwritten its rows."""
+        if winner := stored_run(self._store, run.run_id):
+            if winner.track != run.track:
+                relabel(self._store, winner)
+            self._met.append(winner)
+            self._night.skipped.append(duplicate(run.source, winner))
+
+    def _place(self, run: Run) -> Run:
+        """Add what git knows, so that ordering never needs the checkout again."""
+        commit = self._checkout.describe(run.commit) if run.commit else None
+        if commit is None:
+            return run
+        run = replace(
+            run,
+            commit=commit.log[0].commit,
+            commit_time=commit.log[0].commit_time,
+            ordered_at=commit.ordered_at,
+            commit_depth=commit.depth,
+            parents=commit.parents,
+        )
+        if self._plan.config.is_default_branch(run.branch) or not (name := self._merge_base(commit)):
+            return run
+        base = self._checkout.describe(name)
+        if base is None:
+            return replace(run, merge_base=name)
+        return replace(run, merge_base=name, merge_base_time=base.ordered_at, merge_base_depth=base.depth)
+
+    def _merge_base(self, commit: Commit) -> str | None:
+        """A shallow clone cannot work it out, but CI may know."""
+        own = commit.log[0].commit
+        if found := self._checkout.merge_base(own):
+            return found
+        if own != self._plan.around.ci_commit:
+            return None
+        if os.environ.get("GITHUB_BASE_REF") and len(commit.parents) == 2:
+            return commit.parents[0]  # Actions checks out the pull request merged into its target
+        return os.environ.get("CI_MERGE_REQUEST_DIFF_BASE_SHA")
+
+    def close(self) -> Night:
+        """Record the night in the lake."""
+        night = self._night
+        night.run_ids = [run.run_id for run in self._new]
+        night.side_ids = [sides[-1].side_id for sides in group_tracks(self._new or self._met).values()]
+        unrecognised = [skipped for skipped in night.skipped if skipped.kind == "unrecognised"]
+        if unrecognised and len(unrecognised) == len(night.skipped) and not (night.run_ids or night.failures):
+            folder = os.path.dirname(min((skipped.source for skipped in unrecognised), key=len))
+            night.failures.append(Failure(folder, "missing", "none of its files is in a known format"))
+        record_night(self._store, night)
+        return night

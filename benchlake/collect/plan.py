@@ -1,0 +1,163 @@
+"""What a collection is asked to do: its sources, and the inputs that they hold."""
+
+import uuid
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Literal
+
+from benchlake import readers
+from benchlake.collect.labels import Surroundings, given_labels, look_around, parse_time
+from benchlake.config import Config
+from benchlake.config.model import absolute
+from benchlake.config.reading import ReadSettings
+from benchlake.config.sources import LabelSettings, Source
+from benchlake.errors import InputError, StorageError, UsageError
+from benchlake.nights import Failure, Output
+from benchlake.sharding import check_shard, take_shard
+
+
+@dataclass(frozen=True)
+class Plan:
+    config: Config
+    night_id: str
+    started_at: datetime
+    kind: Literal["run", "backfill"]
+    sources: list[Source]
+    flags: LabelSettings
+    around: Surroundings
+    at: datetime | None = None
+    replace: bool = False
+    shard: int = 0
+    shards: int = 1
+    shard_files: bool = False
+    """There are fewer sources than shards, so their files are dealt out."""
+
+    def labels_for(self, source: Source) -> dict[str, str]:
+        return given_labels(self.config, self.flags, source)
+
+
+@dataclass(frozen=True)
+class Item:
+    """One file, or one folder that is a result, with what the user said about it."""
+
+    found: readers.Found
+    labels: dict[str, str]
+    read: ReadSettings
+    output: Output | None = None
+    shipped: str = ""
+    """Where in the lake a copy waits for a worker that cannot reach the original."""
+
+    @property
+    def source(self) -> str:
+        return self.output.source if self.output else self.found.location
+
+
+@dataclass(frozen=True)
+class Inputs:
+    items: list[Item] = field(default_factory=list)
+    failures: list[Failure] = field(default_factory=list)
+
+
+def plan_collection(
+    config: Config,
+    paths: Sequence[str] = (),
+    flags: LabelSettings | None = None,
+    *,
+    only: Sequence[str] = (),
+    at: str = "",
+    replace: bool = False,
+    shard: str = "",
+    kind: Literal["run", "backfill"] = "run",
+) -> Plan:
+    """`paths`, else the configured sources (`only` those named), else the built-in suite."""
+    sources = [Source(path=absolute(path, Path.cwd())) for path in paths if path]
+    if only or not sources:
+        sources += _configured(config, only)
+    index, count = parse_shard(shard)
+    shard_files = len(sources) < count
+    mine = take_shard(sources, count, index)
+    if shard_files:
+        mine = [source for source in sources if source.path or source in mine]
+    now = datetime.now(UTC)
+    night_id = f"{now:%Y%m%dT%H%M%S%f}-{uuid.uuid4().hex[:6]}"
+    around = look_around(config, past=kind == "backfill")
+    return Plan(
+        config,
+        night_id,
+        now,
+        kind,
+        mine,
+        flags or LabelSettings(),
+        around,
+        parse_time(at),
+        replace,
+        index,
+        count,
+        shard_files,
+    )
+
+
+def _configured(config: Config, only: Sequence[str]) -> list[Source]:
+    titles = [source.title for source in config.sources]
+    if unknown := [name for name in only if name not in titles]:
+        raise UsageError(f'no source is named "{unknown[0]}"; the config has: {", ".join(titles) or "none"}')
+    return [source for source in config.sources if not only or source.title in only] or [Source(builtin=True)]
+
+
+def parse_shard(text: str) -> tuple[int, int]:
+    try:
+        index, count = map(int, (text or "0/1").split("/"))
+        check_shard(count, index)
+    except ValueError:
+        raise UsageError(f'--shard "{text}": give I/N, with I from 0 to N-1, such as 0/4') from None
+    return index, count
+
+
+def find_inputs(plan: Plan) -> Inputs:
+    """The files of the `path` sources."""
+    config, inputs = plan.config, Inputs()
+    for source in plan.sources:
+        if source.path:
+            _search(inputs, config, config.resolve(source.path), source, plan.labels_for(source))
+    if plan.shard_files:
+        return replace(inputs, items=take_shard(inputs.items, plan.shards, plan.shard))
+    return inputs
+
+
+def inputs_of(plan: Plan, source: Source, outputs: Sequence[Output], failures: Sequence[Failure]) -> Inputs:
+    """The files that a source's executions wrote."""
+    inputs, given = Inputs(failures=list(failures)), plan.labels_for(source)
+    for output in outputs:
+        labels = {**output.labels, **given}
+        # What sets two measured variants apart must survive a variant that is given for the whole night.
+        for name in ("variant", "versus"):
+            if name in output.labels:
+                labels[name] = "/".join(filter(None, (given.get("variant"), output.labels[name])))
+        _search(inputs, plan.config, output.path, source, labels, output)
+    return inputs
+
+
+def _search(
+    inputs: Inputs,
+    config: Config,
+    location: str,
+    source: Source,
+    labels: dict[str, str],
+    output: Output | None = None,
+) -> None:
+    read, name = source.read or config.read, output.source if output else location
+    try:
+        found = readers.discover(location, read, () if output else (config.lake, config.site))
+    except (InputError, StorageError) as error:
+        inputs.failures.append(Failure(name, "missing", reason_of(error, location)))
+        return
+    if not found:
+        inputs.failures.append(Failure(name, "silent" if output else "missing", "it holds no files"))
+    inputs.items.extend(Item(one, labels, read, output) for one in found)
+
+
+def reason_of(error: Exception, location: str) -> str:
+    """An error's message, without the location that is shown beside it anyway."""
+    return str(error).removeprefix(f"{location}: ")

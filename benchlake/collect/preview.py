@@ -1,0 +1,67 @@
+"""Results as they would be stored, without touching a lake."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from benchlake import readers
+from benchlake.collect import identity
+from benchlake.collect.io import enrich
+from benchlake.collect.labels import NAMES, given_labels, label, look_around
+from benchlake.config import Config
+from benchlake.errors import InputError, UnknownFormat
+from benchlake.results import Result
+
+
+def finish(result: Result, config: Config) -> Result:
+    """Add what depends on the config: I/O statistics, and the directions that `better` sets."""
+    result = enrich(result, config)
+    if not config.better:
+        return result
+    measures = [
+        measure._replace(better=config.direction(measure.benchmark, measure.metric, measure.better))
+        for measure in result.samples.measures
+    ]
+    return replace(result, samples=replace(result.samples, measures=measures))
+
+
+@dataclass(frozen=True)
+class Preview:
+    source: str
+    run_id: str
+    labels: dict[str, str]
+    result: Result
+
+    def sample_rows(self) -> Iterator[dict[str, Any]]:
+        samples = self.result.samples
+        ids = identity.series_ids([self.labels[name] for name in NAMES[:4]], samples.measures)
+        for index, (series_id, measure) in enumerate(zip(ids, samples.measures, strict=True)):
+            row = {
+                "run_id": self.run_id,
+                "series_id": series_id,
+                **measure._asdict(),
+                "params": dict(measure.params),
+            }
+            for repetition, value in enumerate(samples.of(index).tolist()):
+                yield {**row, "repetition": repetition, "value": value}
+
+
+def preview(paths: Sequence[str], config: Config) -> tuple[list[Preview], list[InputError]]:
+    """What `paths` hold, and what could not be read (`UnknownFormat` for a folder's other files)."""
+    around, given = look_around(config), given_labels(config)
+    previews: list[Preview] = []
+    errors: list[InputError] = []
+    for path in paths:
+        for found in readers.discover(path, config.read, (config.lake, config.site)):
+            try:
+                for result in readers.read(readers.load(found, config.read), config.read):
+                    commit = given.get("commit", around.ci_commit)
+                    run_id = identity.run_id(identity.content_id(result), bool(result.started_at), commit)
+                    previews.append(
+                        Preview(found.location, run_id, label(result, given, around), finish(result, config))
+                    )
+            except UnknownFormat as error:
+                errors.append(InputError(error.file, error.cause, error.place) if found.named else error)
+            except InputError as error:
+                errors.append(error)
+    return previews, errors

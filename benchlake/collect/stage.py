@@ -1,0 +1,232 @@
+"""The first half of collecting: read inputs and write their rows. Any worker can do it.
+
+The runs do not count yet: `complete.py` groups them into sides and writes their `runs` rows.
+"""
+
+import os
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from datetime import UTC, datetime
+from functools import cached_property
+from pathlib import Path
+
+from benchlake import readers
+from benchlake.collect import identity
+from benchlake.collect.labels import NAMES, label
+from benchlake.collect.plan import Item, Plan, reason_of
+from benchlake.collect.preview import finish
+from benchlake.collect.rows import tables_of, write_rows
+from benchlake.errors import InputError, StillWriting, UnknownFormat
+from benchlake.ids import digest
+from benchlake.lake import Store
+from benchlake.lake.measured import remove_run, stored_run
+from benchlake.lake.raw import keep_raw, read_raw
+from benchlake.lake.runs import Run, read_runs, withdrawn_ids
+from benchlake.nights import Failure, Output, Skipped
+from benchlake.results import Result
+
+_DATE_IN_PATH = re.compile(
+    r"(?<![0-9a-f])((?:19|20)\d\d)([-_/]?)(\d\d)\2(\d\d)(?:[T_-](\d\d)[-:]?(\d\d)(?:[-:]?\d\d)?)?(?![0-9a-f])"
+)
+
+
+class Staged:
+    """What became of some inputs. Not a dataclass, so that Prefect does not walk through every run."""
+
+    def __init__(self, failures: Iterable[Failure] = ()) -> None:
+        self.runs: list[Run] = []
+        self.met: list[Run] = []
+        """Stored runs that were met again."""
+        self.failures = list(failures)
+        self.skipped: list[Skipped] = []
+        self.notes: list[str] = []
+
+
+class Stager:
+    def __init__(self, store: Store, plan: Plan) -> None:
+        self._store, self._plan = store, plan
+        self._withdrawn = withdrawn_ids(store)
+        self._done: dict[str, Run] = {}
+        self.staged = Staged()
+
+    def add_item(self, item: Item) -> None:
+        """A bad input becomes a failure, and the rest go on."""
+        bundle = None
+        try:
+            bundle = self._load(item)
+            results = readers.read(bundle, item.read)
+            raw = keep_raw(self._store, bundle.files, bundle.folder)
+            current = {
+                self.add_result(result, item.source, item.labels, raw, item.output) for result in results
+            }
+            if self._plan.replace:
+                self._drop_earlier_readings(item, raw, current)
+        except StillWriting as error:
+            self.staged.skipped.append(Skipped(item.source, "waiting", error.cause))
+        except InputError as error:
+            if isinstance(error, UnknownFormat) and not item.found.named:
+                self.staged.skipped.append(Skipped(item.source, "unrecognised", error.cause))
+                return
+            kept = keep_raw(self._store, bundle.files, bundle.folder) if bundle else ""
+            reason = reason_of(error, item.found.location)
+            self.staged.failures.append(
+                Failure(item.source, "unreadable", reason, self._log(item.output) or kept)
+            )
+
+    def _load(self, item: Item) -> readers.Bundle:
+        if item.shipped:
+            return readers.Bundle(item.found.location, *read_raw(self._store, item.shipped))
+        return readers.load(item.found, item.read)
+
+    def _log(self, output: Output | None) -> str:
+        return output.log if output else ""
+
+    def add_result(
+        self,
+        result: Result,
+        source: str,
+        given: dict[str, str],
+        raw: str | None = None,
+        output: Output | None = None,
+    ) -> str:
+        """Stage one result, unless the lake has or refuses it. Returns its run id."""
+        plan, content = self._plan, identity.content_id(result)
+        commit = given.get("commit", plan.around.ci_commit)
+        run_id = identity.run_id(content, bool(result.started_at), commit, output.execution if output else "")
+        if not result.samples.measures and len(tables_of(result)) == 2:
+            causes = "; ".join(": ".join(filter(None, problem[1:])) for problem in result.problems[:3])
+            reason = f"it holds no measured value{causes and f' ({causes})'}"
+            self.staged.failures.append(Failure(source, "silent", reason, self._log(output) or raw or ""))
+        elif run_id in self._withdrawn:
+            self.staged.skipped.append(Skipped(source, "withdrawn", f"run {run_id} was withdrawn", run_id))
+        elif run_id in self._done:
+            self.staged.skipped.append(duplicate(source, self._done[run_id]))
+        elif (stored := stored_run(self._store, run_id)) and not plan.replace:
+            self._meet(source, stored)
+        else:
+            earlier = stored or self._under_other_commit(result, raw)
+            result = finish(result, plan.config)
+            run = self._describe(run_id, result, source, given, raw, output, earlier)
+            if stored and stored.revision == run.revision:
+                self._meet(source, stored)
+            else:
+                self._write(run, result, earlier)
+        return run_id
+
+    def _meet(self, source: str, stored: Run) -> None:
+        self.staged.met.append(stored)
+        self.staged.skipped.append(duplicate(source, stored))
+
+    def _write(self, run: Run, result: Result, earlier: Run | None) -> None:
+        if earlier:
+            remove_run(self._store, earlier.run_id)
+            self.staged.notes.append(f"{run.source}: replaced run {earlier.run_id}")
+            if (earlier.track, earlier.commit, earlier.started_at) == (run.track, run.commit, run.started_at):
+                run = replace(run, side_id=earlier.side_id, side_runs=earlier.side_runs)
+        write_rows(self._store, run, result)
+        self._done[run.run_id] = run
+        self.staged.runs.append(run)
+
+    def _describe(
+        self,
+        run_id: str,
+        result: Result,
+        source: str,
+        given: dict[str, str],
+        raw: str | None,
+        output: Output | None,
+        earlier: Run | None,
+    ) -> Run:
+        plan = self._plan
+        kept = {name: getattr(earlier, name) or "" for name in (*NAMES, "versus")} if earlier else {}
+        labels = label(result, given, plan.around, kept)
+        own_time = result.started_at and result.started_at.astimezone(UTC)
+        started_at = plan.at or own_time or (earlier.started_at if earlier else self._time_of(source, output))
+        own_commit = labels.get("commit") == result.labels.get("commit")
+        commit_time = result.commit_time if own_commit else None
+        run = Run(
+            run_id,
+            *(labels[name] for name in NAMES[:4]),
+            commit=labels.get("commit") or None,
+            format=result.format,
+            started_at=started_at,
+            collected_at=datetime.now(UTC),
+            ordered_at=commit_time or started_at,
+            commit_time=commit_time,
+            versus=labels.get("versus") or None,
+            source=source,
+            raw=raw,
+            log=self._log(output) or None,
+            tables=tables_of(result),
+            environment={**(output.environment if output else {}), **result.environment},
+            config=result.config,
+            info={**(output.info if output else {}), **result.info},
+            problems=[problem._asdict() for problem in result.problems],
+        )
+        return replace(run, revision=revision_of(run, result))
+
+    def _time_of(self, source: str, output: Output | None) -> datetime:
+        """For an undated result. Old ones would all land on one night if they took the clock's time."""
+        if output:
+            return output.started_at
+        if self._plan.kind == "backfill":
+            if time := _date_in(source):
+                self.staged.notes.append("Undated results took their time from the date in their path.")
+                return time
+            if os.path.exists(source):
+                self.staged.notes.append("Undated results took the time at which their file was saved.")
+                return datetime.fromtimestamp(os.path.getmtime(source), UTC)
+        return self._plan.started_at
+
+    @cached_property
+    def _by_raw(self) -> dict[str | None, list[Run]]:
+        runs: dict[str | None, list[Run]] = {}
+        for run in read_runs(self._store):
+            runs.setdefault(run.raw, []).append(run)
+        return runs
+
+    def _under_other_commit(self, result: Result, raw: str | None) -> Run | None:
+        """The run to replace when its id differs: an undated file had the wrong commit, or is now read better."""
+        same_input = self._by_raw.get(raw, []) if self._plan.replace and raw else []
+        if result.started_at:
+            same_input = [run for run in same_input if run.started_at == result.started_at]
+        if len(same_input) != 1 or not (earlier := stored_run(self._store, same_input[0].run_id)):
+            return None
+        return None if earlier.run_id in self._done else earlier
+
+    def _drop_earlier_readings(self, item: Item, raw: str, current: set[str]) -> None:
+        """Runs that another reader or mapping once made of this input, under the same commits."""
+        commits = {run.commit for run in (*self.staged.runs, *self.staged.met) if run.run_id in current}
+        for run in self._by_raw.get(raw, []):
+            stale = run.run_id not in current and run.commit in commits and run.source == item.found.location
+            if stale and stored_run(self._store, run.run_id):
+                remove_run(self._store, run.run_id)
+                self.staged.notes.append(f"{item.source}: replaced run {run.run_id}")
+
+
+def revision_of(run: Run, result: Result) -> str:
+    meaning = [measure[3:] for measure in result.samples.measures]
+    labels = (run.track, run.commit, run.versus, run.started_at)
+    return digest(labels, identity.content_id(result), meaning, run.environment, run.config, run.problems)
+
+
+def duplicate(source: str, run: Run) -> Skipped:
+    return Skipped(source, "duplicate", f"already collected as run {run.run_id}", run.run_id)
+
+
+def _date_in(path: str) -> datetime | None:
+    for match in reversed(list(_DATE_IN_PATH.finditer(Path(path).as_posix()))):
+        year, month, day, hour, minute = (int(match[group] or 0) for group in (1, 3, 4, 5, 6))
+        try:
+            return datetime(year, month, day, hour, minute, tzinfo=UTC)
+        except ValueError:
+            continue
+    return None
+
+
+def stage_items(store: Store, plan: Plan, items: Sequence[Item]) -> Staged:
+    stager = Stager(store, plan)
+    for item in items:
+        stager.add_item(item)
+    return stager.staged

@@ -1,0 +1,38 @@
+"""The files of one run. Its `runs` row is written last and removed first: the row makes it count."""
+
+from dataclasses import asdict
+
+from benchlake.errors import StorageError
+from benchlake.lake.events import record_event
+from benchlake.lake.parquet import encode, path_of, read_table, rows, to_arrow
+from benchlake.lake.runs import Run
+from benchlake.lake.store import Store
+from benchlake.tables import TABLES
+from benchlake.tables.core import RUNS, SAMPLES
+
+MEASURED = [table for table in TABLES.values() if table.kind == "measured" and table is not RUNS]
+
+
+def stored_run(store: Store, run_id: str) -> Run | None:
+    found = rows(read_table(store, RUNS, [run_id]))
+    return Run(**found[0]) if found else None
+
+
+def complete_run(store: Store, run: Run) -> bool:
+    """Write the `runs` row. False if another writer has collected the same run meanwhile."""
+    if not store.exists(path_of(SAMPLES, run.run_id)):
+        raise StorageError(f"{run.source}: its rows were removed while they were being stored; run again")
+    return store.create(path_of(RUNS, run.run_id), encode(to_arrow(RUNS, [asdict(run)])))
+
+
+def remove_run(store: Store, run_id: str) -> None:
+    """Take the run out of the tables. Its input stays in `raw/`."""
+    for table in (RUNS, *MEASURED):
+        store.delete(path_of(table, run_id))
+
+
+def withdraw_run(store: Store, run: Run, reason: str, actor: str) -> None:
+    """Remove the run for good: the event keeps it from being collected again."""
+    data = {"source": run.source, "raw": run.raw or "", "started_at": run.started_at.isoformat()}
+    record_event(store, "withdrawal", run.run_id, data, note=reason, actor=actor, once="")
+    remove_run(store, run.run_id)

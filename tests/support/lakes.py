@@ -1,0 +1,65 @@
+"""Builds lakes from arrays, through the same code that collects files."""
+
+from datetime import UTC, datetime, timedelta
+
+import numpy as np
+
+from benchlake.collect.complete import Collection
+from benchlake.collect.plan import plan_collection
+from benchlake.collect.stage import Stager
+from benchlake.config import load_config
+from benchlake.lake import open_lake
+from benchlake.lake.runs import group_tracks, read_runs
+from benchlake.lake.series import update_history
+from benchlake.results import Result, SampleBuilder
+
+FIRST_NIGHT = datetime(2024, 1, 1, 2, tzinfo=UTC)
+
+
+def result(values, night=0, metric="time", unit="s", better="lower", **fields):
+    """`values` maps each benchmark to a value or its repetitions; `fields` are those of `Result`."""
+    samples = SampleBuilder()
+    for benchmark, repetitions in values.items():
+        samples.add(benchmark, metric, np.atleast_1d(repetitions).tolist(), unit, better)
+    return Result("test", samples.build(), **{"started_at": FIRST_NIGHT + timedelta(days=night), **fields})
+
+
+class LakeBuilder:
+    def __init__(self, folder, config=None):
+        """A lake at `folder`/lake with its site at `folder`/site, unless `config` says otherwise."""
+        self.config = config or load_config(lake=str(folder / "lake"), site=str(folder / "site"))
+        self.store = open_lake(self.config.lake, create=True)
+
+    def collect(self, *results, failures=(), replace=False, **labels):
+        """One collection, as one `benchlake run` would do it. Returns its `Night`."""
+        plan = plan_collection(
+            self.config, ["unused"], replace=replace, kind="backfill" if len(results) > 50 else "run"
+        )
+        stager = Stager(self.store, plan)
+        stager.staged.failures += failures
+        for one in results:
+            stager.add_result(one, "test", {"machine": "bench", "branch": "main", **one.labels, **labels})
+        collection = Collection(self.store, plan)
+        collection.complete([stager.staged])
+        return collection.close()
+
+    def add_history(self, values, first_night=0, **labels):
+        """`values` maps each benchmark to a value, or repetitions, for each night; NaN leaves a gap."""
+        nights = range(len(next(iter(values.values()))))
+        results = [
+            result(
+                {name: series[n] for name, series in values.items()},
+                first_night + n,
+                labels={"commit": f"c{first_night + n:07d}"},
+            )
+            for n in nights
+        ]
+        night = self.collect(*results, **labels)
+        update_history(self.store)
+        return night
+
+    def runs(self):
+        return read_runs(self.store)
+
+    def tracks(self):
+        return group_tracks(self.runs())
