@@ -40,6 +40,9 @@ CHANGES = Table(
         Column("size_low", FLOAT, "Lower end of the size's interval.", "fraction"),
         Column("size_high", FLOAT, "Upper end of the size's interval.", "fraction"),
         Column("score", FLOAT, "Strength of the evidence, in standard errors."),
+        Column(
+            "gradual", BOOL, "A slope fits better than a step: the series drifted, so its place is rough."
+        ),
         Column("status_run_id", TEXT, "The run with which it got its status."),
         Column("incident_id", TEXT, "Its incident, or null."),
     ),
@@ -67,6 +70,8 @@ INCIDENTS = Table(
         Column("first_bad_commit", TEXT, "The commit of the first run after."),
         Column("started_at", TIME, "When the first run after was measured."),
         Column("recovered_at", TIME, "When its series were back, or null."),
+        Column("status_run_id", TEXT, "The run with which it got its status."),
+        Column("notable", BOOL, "Large and certain enough for a message, given how many series are watched."),
         Column("machine_wide", BOOL, "Most series of the machine moved together."),
         Column("commits", TEXTS, "The commits in the range, newest first, as `hash subject`."),
         Column("also_changed", TEXTS, "What else differs across it: environment, configuration, models."),
