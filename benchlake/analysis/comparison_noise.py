@@ -29,6 +29,16 @@ class Noise(NamedTuple):
     usual: Floats
     """The median of the window."""
 
+    def take(self, positions: Ints) -> "Noise":
+        """The entries at `positions`, where -1 stands for a series with no history."""
+        return Noise(*(np.append(ours, none)[positions] for ours, none in zip(self, unknown(1), strict=True)))
+
+    def or_noisier(self, other: "Noise") -> "Noise":
+        """For two series with a history each: the larger noise, and the shorter record."""
+        theirs = (other.deviation > self.deviation) | np.isnan(self.deviation)
+        chosen = Noise(*(np.where(theirs, b, a) for a, b in zip(self, other, strict=True)))
+        return chosen._replace(sides=np.minimum(self.sides, other.sides))
+
 
 def unknown(size: int) -> Noise:
     return between_runs(np.empty((size, 0)))

@@ -36,7 +36,7 @@ COMPARISONS = Table(
         Column(
             "improvement",
             FLOAT,
-            "Relative change of the mean; positive is better (lower, when `better` is null). Null when undefined.",
+            "Relative change of the mean, or null; positive is better (lower, when `better` is null).",
             "fraction",
         ),
         Column(

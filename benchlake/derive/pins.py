@@ -1,0 +1,35 @@
+"""Pinned baselines. Pinning and unpinning are events; a pin names a run, and through it the run's side."""
+
+from collections.abc import Iterable
+
+from benchlake.lake.events import Event, current_user, read_events, record_event
+from benchlake.lake.runs import Side
+from benchlake.lake.store import Store
+
+_KIND = "pin"
+
+
+def pin(store: Store, side: Side, note: str = "") -> None:
+    _record(store, side, "pin", note)
+
+
+def unpin(store: Store, side: Side, note: str = "") -> None:
+    _record(store, side, "unpin", note)
+
+
+def _record(store: Store, side: Side, action: str, note: str) -> None:
+    # All of the runs are named, so that the pin outlives the withdrawal of one.
+    data = {"action": action, "runs": " ".join(side.run_ids)}
+    record_event(store, _KIND, side.run_ids[0], data, note, current_user())
+
+
+def read_pins(store: Store, sides: Iterable[Side]) -> list[tuple[Side, Event]]:
+    """The pins in force, the most recently made first."""
+    side_of = {run_id: side for side in sides for run_id in side.run_ids}
+    pins: dict[str, tuple[Side, Event]] = {}
+    for event in read_events(store, _KIND):
+        for side in filter(None, map(side_of.get, event.data["runs"].split())):
+            pins.pop(side.side_id, None)
+            if event.data["action"] == "pin":
+                pins[side.side_id] = side, event
+    return list(reversed(pins.values()))

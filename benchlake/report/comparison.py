@@ -1,0 +1,131 @@
+"""Rows of `comparisons` as blocks, for the compare command, its flow and the nightly summary."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from benchlake.analysis.comparison import VERDICTS
+from benchlake.derive.verdicts import in_order, totals_of
+from benchlake.report.blocks import Block, Bullets, Cell, Grid, Heading, Paragraph, Text, Tone
+from benchlake.units import MISSING, format_change, format_value, plural
+
+Row = Mapping[str, Any]
+_TONES: dict[str, Tone] = {"regression": "bad", "improvement": "good", "changed": "warn", "unchanged": "dim"}
+_MOST_BASELINES = 5
+_PROVISIONAL = (
+    "Provisional: with fewer than five earlier runs the noise between runs is not known, "
+    "and repetitions within a run understate it."
+)
+_NO_DIRECTION = (
+    "No better direction is known for {}, so a fall counts as positive; set one under [better] in the config."
+)
+
+
+def comparison_blocks(rows: Sequence[Row], limit: int | None = None, level: int = 3) -> list[Block]:
+    """One comparison in full, with no title. `limit` caps the rows that each verdict shows."""
+    blocks: list[Block] = [Paragraph(headline(rows))]
+    if rows:
+        blocks += [baselines(rows), *series_blocks(rows, limit)]
+    if totals := [total for total in totals_of(rows) if total["benchmarks"]]:
+        blocks += [Heading("Totals", level), totals_grid(totals[:limit])]
+    return blocks
+
+
+def headline(rows: Sequence[Row]) -> Text:
+    """`2 regressions, 1 improvement, 9 unchanged.`"""
+    counts = Counter(row["verdict"] for row in rows)
+    parts = [
+        plural(count, verdict) if verdict in ("regression", "improvement") else f"{count:,} {verdict}"
+        for verdict in VERDICTS
+        if (count := counts[verdict])
+    ]
+    return Text(f"{', '.join(parts) or 'Nothing was measured'}.", "bad" if counts["regression"] else "")
+
+
+def baselines(rows: Sequence[Row]) -> Bullets:
+    """Which baselines were used, or why there is none."""
+    counts = Counter(row["baseline"] for row in rows)
+    items = [
+        f"Baseline{f' of {count:,} series' if len(counts) > 1 else ''}: {why}"
+        for why, count in counts.most_common(_MOST_BASELINES)
+    ]
+    if len(counts) > _MOST_BASELINES:
+        items.append(
+            f"{plural(len(counts) - _MOST_BASELINES, 'more baseline')}; each row of the table names its own"
+        )
+    return Bullets(items)
+
+
+def series_name(row: Row) -> str:
+    params = ", ".join(f"{name}={value}" for name, value in dict(row["params"] or ()).items())
+    return f"{row['benchmark']} ({params})" if params else str(row["benchmark"])
+
+
+def series_blocks(rows: Sequence[Row], limit: int | None = None) -> list[Block]:
+    """The table, regressions first, and under it each caveat once."""
+    shown, seen = [], Counter[str]()
+    for row in in_order(rows):
+        seen[row["verdict"]] += 1
+        if limit is None or seen[row["verdict"]] <= limit:
+            shown.append(row)
+    notes: dict[str, int] = {}
+    header = (
+        "benchmark",
+        "metric",
+        "base",
+        "noise",
+        "candidate",
+        "noise",
+        "improvement",
+        "interval",
+        "verdict",
+    )
+    blocks: list[Block] = [Grid(header, [_cells(row, notes) for row in shown], numeric=range(2, 8))]
+    remarks = [f"({number}) {text[0].upper()}{text[1:]}." for text, number in notes.items()]
+    if hidden := [
+        f"{count - limit:,} {verdict}" for verdict, count in seen.items() if limit and count > limit
+    ]:
+        remarks.insert(0, f"Not shown: {', '.join(hidden)}.")
+    if any(row["provisional"] for row in shown):
+        remarks.append(_PROVISIONAL)
+    if metrics := sorted({row["metric"] for row in shown if not row["better"] and row["improvement"]}):
+        remarks.append(_NO_DIRECTION.format(", ".join(metrics[:8]) + (" and more" if metrics[8:] else "")))
+    return [*blocks, Bullets(remarks)] if remarks else blocks
+
+
+def totals_grid(totals: Sequence[Row]) -> Grid:
+    """From `derive.verdicts.totals_of`."""
+    rows = [
+        [
+            total["metric"],
+            total["better"] or "unknown",
+            format_change(total["improvement"]),
+            f"{total['benchmarks']:,}",
+            f"{total['left_out']:,}",
+        ]
+        for total in totals
+    ]
+    return Grid(("metric", "better", "total improvement", "benchmarks", "left out"), rows, numeric=(2, 3, 4))
+
+
+def _cells(row: Row, notes: dict[str, int]) -> list[Cell]:
+    marks = "".join(f" ({notes.setdefault(text, len(notes) + 1)})" for text in row["warnings"])
+    verdict = f"{row['verdict']}{', provisional' if row['provisional'] else ''}{marks}"
+    low, high = row["interval_low"], row["interval_high"]
+    return [
+        series_name(row),
+        row["metric"],
+        format_value(row["base_mean"], row["unit"]),
+        _noise(row["base_noise"], row["base_count"]),
+        format_value(row["candidate_mean"], row["unit"]),
+        _noise(row["candidate_noise"], row["candidate_count"]),
+        format_change(row["improvement"]),
+        MISSING if low is None and high is None else f"{format_change(low)} to {format_change(high)}",
+        Text(verdict, _TONES.get(row["verdict"], "")),
+    ]
+
+
+def _noise(fraction: float | None, count: int) -> str:
+    if not count:
+        return MISSING
+    return f"n={count}" if fraction is None or count == 1 else f"±{fraction:.1%} n={count}"
