@@ -86,6 +86,6 @@ def _spellings(value: str) -> set[str]:
 
 
 def _mask(text: str, values: set[str]) -> str:
-    for value in sorted({form for value in values for form in _spellings(value)}, key=len, reverse=True):
-        text = text.replace(value, MASK)
+    for secret in sorted({form for value in values for form in _spellings(value)}, key=len, reverse=True):
+        text = text.replace(secret, MASK)
     return _PASSWORD_IN_URL.sub(rf"\1{MASK}", text)

@@ -6,15 +6,14 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple, TypeVar
 
 import numpy as np
-from scipy.special import stdtrit
 
+from benchlake.analysis.comparison import compare
+from benchlake.analysis.figures import ENOUGH_RUNS, of_runs
 from benchlake.analysis.summary import summarize
 from benchlake.config import Config
 from benchlake.config.commands import CommandSettings
 from benchlake.results import Params, Result
 
-FEWEST_PAIRS = 5
-"""With fewer runs a side, a comparison is provisional."""
 _Side, _Outcome = TypeVar("_Side"), TypeVar("_Outcome")
 
 
@@ -58,8 +57,10 @@ class StoppingRule:
     scatter alone, which for symmetric noise says nothing of the difference.
     """
 
-    def __init__(self, settings: CommandSettings, clock: Callable[[], float] = time.monotonic) -> None:
-        self._settings, self._clock = settings, clock
+    def __init__(
+        self, settings: CommandSettings, alpha: float, clock: Callable[[], float] = time.monotonic
+    ) -> None:
+        self._settings, self._alpha, self._clock = settings, alpha, clock
         self._deadline = clock() + settings.budget
         self._values: dict[Series, tuple[list[float], list[float]]] = {}
         self._tight: list[bool] = []
@@ -73,22 +74,22 @@ class StoppingRule:
 
     def satisfied(self) -> bool:
         pairs = len(self._tight)
-        if pairs < max(FEWEST_PAIRS, self._settings.repetitions):
+        if pairs < max(ENOUGH_RUNS, self._settings.repetitions):
             return False
         spent = pairs >= self._settings.max_repetitions or self._clock() >= self._deadline
         # Three looks in a row, because a few runs can agree closely by luck.
         return spent or all(self._tight[-3:])
 
     def _widest(self) -> float:
-        """The largest half-width of a 95% interval of the change (Yuen's test on the runs' figures)."""
-        judged = [sides for series, sides in self._values.items() if series.better]
-        rows = [side for sides in judged or self._values.values() for side in sides]
-        if not rows:
+        """The largest half-width among the intervals that the nightly comparison will report."""
+        judged = [series for series in self._values if series.better] or list(self._values)
+        if not judged:
             return 0.0
-        summary = summarize(np.concatenate(rows), np.cumsum([0, *map(len, rows)]))
-        with np.errstate(all="ignore"):
-            relative = np.where(summary["error"] == 0, 0.0, summary["error"] / summary["value"])
-            parts, df = relative.reshape(-1, 2) ** 2, summary["df"].reshape(-1, 2)
-            variance = parts.sum(axis=1)
-            widths = stdtrit(variance**2 / (parts**2 / df).sum(axis=1), 0.975) * np.sqrt(variance)
-        return float(np.nan_to_num(np.where(variance == 0, 0.0, widths), nan=np.inf).max())
+        base, candidate = (of_runs([self._values[series][side] for series in judged]) for side in (0, 1))
+        metrics = np.unique([series.metric for series in judged], return_inverse=True)[1]
+        found = compare(
+            base, candidate, [series.better for series in judged], alpha=self._alpha, groups=metrics
+        )
+        widths = (found.interval_high - found.interval_low) / 2
+        # A change from zero has no relative width, however often it is measured.
+        return float(np.nan_to_num(widths[base.value != 0], nan=np.inf).max(initial=0.0))

@@ -20,6 +20,8 @@ from benchlake.secrets import redact
 
 LOG_END_BYTES = 512 * 1024
 """How much a log keeps of the start, and of the end, of each stream."""
+REPOSITORY_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR")
+"""Set within git's hooks, where they would aim git at the user's checkout from any folder."""
 _SUPERVISOR = str(Path(__file__).with_name("supervisor.py"))
 _TICK_SECONDS = 0.5
 Sink = Callable[[bytes], object]
@@ -150,8 +152,8 @@ def _started(command: Command) -> Iterator[tuple[list[int], Callable[[], None]]]
     reading, writing = os.pipe()
     # This process holds the machine's locks for the command, so benchlake within it gets its own.
     with tempfile.TemporaryDirectory(prefix="benchlake-") as locks, open(reading, "rb"):
-        variables = {**os.environ, "PWD": str(command.folder), **command.variables}
-        variables[LOCK_FOLDER_VARIABLE] = locks
+        variables = {name: value for name, value in os.environ.items() if name not in REPOSITORY_VARIABLES}
+        variables |= {"PWD": str(command.folder), **command.variables, LOCK_FOLDER_VARIABLE: locks}
         try:
             supervisor = subprocess.Popen(
                 [sys.executable, "-P", _SUPERVISOR, str(writing)],
