@@ -1,5 +1,6 @@
 import json
 import os
+import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -7,6 +8,7 @@ import pytest
 from hypothesis import settings
 
 from benchlake.cli import main
+from benchlake.deployments.settings import prepare_prefect
 
 os.environ.update(
     DO_NOT_TRACK="1",
@@ -15,13 +17,23 @@ os.environ.update(
 )
 # The tests decide what benchlake learns from its surroundings.
 for name in list(os.environ):
-    if name in ("CI", "PREFECT_API_URL", "PREFECT_API_KEY") or name.startswith(("GITHUB_", "CI_", "AWS_")):
+    if name in ("CI", "PREFECT_API_URL", "PREFECT_API_KEY") or name.startswith(
+        ("GITHUB_", "CI_", "AWS_", "BENCHLAKE_")
+    ):
         del os.environ[name]
+_SCRATCH = tempfile.TemporaryDirectory(prefix="benchlake-tests-", ignore_cleanup_errors=True)
+os.environ.update(
+    AWS_EC2_METADATA_DISABLED="true",
+    BENCHLAKE_LOCK_DIR=f"{_SCRATCH.name}/locks",
+    PREFECT_HOME=f"{_SCRATCH.name}/prefect",
+    XDG_CACHE_HOME=f"{_SCRATCH.name}/cache",
+)
+prepare_prefect(verbose=False)
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("seeded")
 
-pytest_plugins = ["tests.support.servers"]
+pytest_plugins = ["tests.support.servers", "tests.support.browser"]
 ROOT = Path(__file__).parent.parent
 
 

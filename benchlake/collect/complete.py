@@ -55,10 +55,15 @@ class Collection:
             ]
             write_table(self._store, COMMITS, run.run_id, log)
             run = replace(run, tables=[*run.tables, COMMITS.name])
-        if complete_run(self._store, run):
+        if complete_run(self._store, run) or self._is_stored(run):
             self._new.append(run)
         else:
             self._yield_to_stored(run)
+
+    def _is_stored(self, run: Run) -> bool:
+        """By an earlier try of this same collection."""
+        stored = stored_run(self._store, run.run_id)
+        return stored is not None and stored.collected_at == run.collected_at
 
     def _yield_to_stored(self, run: Run) -> None:
         """Another copy of the result was completed first, and this one may have overwritten its rows."""

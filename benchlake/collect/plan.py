@@ -2,7 +2,7 @@
 
 import uuid
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Literal
@@ -15,6 +15,7 @@ from benchlake.config.reading import ReadSettings
 from benchlake.config.sources import LabelSettings, Source
 from benchlake.errors import InputError, StorageError, UsageError
 from benchlake.nights import Failure, Output
+from benchlake.secrets import redact
 from benchlake.sharding import check_shard, take_shard
 
 
@@ -54,10 +55,11 @@ class Item:
         return self.output.source if self.output else self.found.location
 
 
-@dataclass(frozen=True)
 class Inputs:
-    items: list[Item] = field(default_factory=list)
-    failures: list[Failure] = field(default_factory=list)
+    """Not a dataclass, so that Prefect does not walk through every item."""
+
+    def __init__(self, items: Sequence[Item] = (), failures: Sequence[Failure] = ()) -> None:
+        self.items, self.failures = list(items), list(failures)
 
 
 def plan_collection(
@@ -122,7 +124,7 @@ def find_inputs(plan: Plan) -> Inputs:
         if source.path:
             _search(inputs, config, config.resolve(source.path), source, plan.labels_for(source))
     if plan.shard_files:
-        return replace(inputs, items=take_shard(inputs.items, plan.shards, plan.shard))
+        return Inputs(take_shard(inputs.items, plan.shards, plan.shard), inputs.failures)
     return inputs
 
 
@@ -160,4 +162,4 @@ def _search(
 
 def reason_of(error: Exception, location: str) -> str:
     """An error's message, without the location that is shown beside it anyway."""
-    return str(error).removeprefix(f"{location}: ")
+    return redact(str(error).removeprefix(f"{location}: "))

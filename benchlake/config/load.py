@@ -1,6 +1,7 @@
 """Reads the config file, and explains what is wrong with it."""
 
 import difflib
+import os
 import re
 import tomllib
 from collections.abc import Sequence
@@ -21,7 +22,11 @@ def load_config(file: str = "", lake: str = "", site: str = "") -> Config:
     """The config in `file`, else in ./benchlake.toml, else the defaults.
 
     `lake` and `site` override the file's; either way the result holds them as absolute paths.
+    The variables BENCHLAKE_CONFIG, BENCHLAKE_LAKE and BENCHLAKE_SITE stand in for empty arguments.
     """
+    file = file or os.environ.get("BENCHLAKE_CONFIG", "")
+    lake = lake or os.environ.get("BENCHLAKE_LAKE", "")
+    site = site or os.environ.get("BENCHLAKE_SITE", "")
     path = Path(file or DEFAULT_FILE).expanduser()
     config = _parse(path) if file or path.exists() else Config()
     config._folder = path.absolute().parent
@@ -53,11 +58,11 @@ def _explain(fault: Any) -> str:
     name = ".".join(part for part in location if isinstance(part, str))
     if fault["type"] != "extra_forbidden":
         return f"{name}: {fault['msg'].removeprefix('Value error, ')}"
-    key, siblings = location[-1], list(_section(location[:-1]).model_fields)
+    key, siblings = location[-1], list(section_at(location[:-1]).model_fields)
     if near := difflib.get_close_matches(key.lower(), siblings, n=1):
         return f'unknown key "{name}"; did you mean "{near[0]}"?'
     for section in Config.model_fields:
-        if (model := _section([section])) is not Config and key in model.model_fields:
+        if (model := section_at([section])) is not Config and key in model.model_fields:
             return f'unknown key "{name}"; it belongs under [{section}]'
     if key in Config.model_fields:
         return f'unknown key "{name}"; it belongs at the top, before any [section]'
@@ -65,7 +70,7 @@ def _explain(fault: Any) -> str:
     return f'unknown key "{name}"; the nearest is "{nearest}" (known: {", ".join(siblings)})'
 
 
-def _section(location: Location) -> type[BaseModel]:
+def section_at(location: Location) -> type[BaseModel]:
     """The model that holds the keys at `location`."""
     model: type[BaseModel] = Config
     for part in location:

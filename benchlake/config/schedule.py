@@ -1,6 +1,10 @@
 """The `[schedule]` section."""
 
-from pydantic import Field
+import difflib
+import zoneinfo
+from datetime import datetime
+
+from pydantic import Field, field_validator
 
 from benchlake.config.section import Section
 
@@ -8,5 +12,40 @@ from benchlake.config.section import Section
 class ScheduleSettings(Section):
     """When `benchlake serve` runs the nightly flow."""
 
-    cron: str = Field(default="0 2 * * *", description="A cron expression.")
-    timezone: str = Field(default="UTC", description="The time zone of the cron expression.")
+    cron: str = Field(
+        default="0 2 * * *", description="Minute, hour, day, month and weekday; empty for no schedule."
+    )
+    timezone: str = Field(default="UTC", description="The time zone of `cron`.", examples=["Europe/Berlin"])
+    shard: str = Field(
+        default="", description="This machine's share of the sources, as I/N.", examples=["0/4"]
+    )
+    name: str = Field(
+        default="",
+        pattern=r"^[\w. -]*$",
+        description="Names this machine's deployments, so that several machines can share a Prefect server.",
+        examples=["bench-01"],
+    )
+
+    @field_validator("cron")
+    @classmethod
+    def _valid_cron(cls, cron: str) -> str:
+        from cronsim import CronSim, CronSimError
+
+        try:
+            if cron and not cron.startswith("@"):
+                CronSim(cron, datetime.now())
+        except CronSimError as error:
+            raise ValueError(
+                f'"{cron}" is not a cron expression ({error}); 02:00 each day is "0 2 * * *"'
+            ) from error
+        return cron
+
+    @field_validator("timezone")
+    @classmethod
+    def _known_zone(cls, name: str) -> str:
+        try:
+            zoneinfo.ZoneInfo(name)
+        except (KeyError, ValueError, OSError):
+            near = difflib.get_close_matches(name, zoneinfo.available_timezones(), n=1) or ["Europe/Berlin"]
+            raise ValueError(f'"{name}" is not a time zone; give a name such as "{near[0]}"') from None
+        return name

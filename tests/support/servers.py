@@ -1,1 +1,109 @@
-"""Real servers for the tests."""
+"""Real servers for the tests, all on loopback. Those that are not installed skip, saying so."""
+
+import shutil
+import socket
+import subprocess
+import sys
+import time
+import urllib.request
+import uuid
+from contextlib import contextmanager
+
+import pytest
+
+BENCHLAKE = [sys.executable, "-m", "benchlake"]
+
+
+def free_ports(count):
+    listeners = [socket.create_server(("127.0.0.1", 0)) for _ in range(count)]
+    ports = [listener.getsockname()[1] for listener in listeners]
+    for listener in listeners:
+        listener.close()
+    return ports
+
+
+def wait_until(condition, what, seconds=120):
+    """The first true value of `condition()`; a refused connection counts as not yet."""
+    deadline = time.monotonic() + seconds
+    while time.monotonic() < deadline:
+        try:
+            if value := condition():
+                return value
+        except OSError:
+            pass
+        time.sleep(0.1)
+    pytest.fail(f"gave up waiting for {what}")
+
+
+@contextmanager
+def running(command, **options):
+    process = subprocess.Popen([str(part) for part in command], stdin=subprocess.DEVNULL, **options)
+    try:
+        yield process
+    finally:
+        process.kill()
+        process.wait()
+
+
+@pytest.fixture(scope="session")
+def _prefect_url():
+    from benchlake.deployments.server import prefect_api
+
+    with prefect_api() as url:
+        yield url
+
+
+@pytest.fixture
+def prefect_server(_prefect_url, monkeypatch):
+    """The API's address. Flows of this process, and of those that it starts, use it."""
+    monkeypatch.setenv("PREFECT_API_URL", _prefect_url)
+    return _prefect_url
+
+
+def artifacts(key):
+    """The data of the artifacts with `key`, newest first."""
+    from prefect.client.orchestration import get_client
+    from prefect.client.schemas.filters import ArtifactFilter, ArtifactFilterKey
+    from prefect.client.schemas.sorting import ArtifactSort
+
+    with get_client(sync_client=True) as client:
+        wanted = ArtifactFilter(key=ArtifactFilterKey(any_=[key]))
+        return [
+            one.data for one in client.read_artifacts(artifact_filter=wanted, sort=ArtifactSort.CREATED_DESC)
+        ]
+
+
+@pytest.fixture(scope="session")
+def _s3_endpoint(tmp_path_factory):
+    pytest.importorskip("s3fs", reason='the "s3" extra is not installed')
+    if not (weed := shutil.which("weed")):
+        pytest.skip("SeaweedFS (weed) is not on PATH")
+    names = ("master.port", "volume.port", "filer.port", "s3.port")
+    ports = dict(zip((*names, *(f"{name}.grpc" for name in names)), free_ports(8), strict=True))
+    folder = tmp_path_factory.mktemp("seaweedfs")
+    options = [
+        *(f"-{name}={port}" for name, port in ports.items()),
+        *("-ip=127.0.0.1", "-ip.bind=127.0.0.1", "-s3", "-s3.port.iceberg=0", "-master.telemetry=false"),
+        *("-master.volumeSizeLimitMB=64", "-volume.max=200", "-master.raftHashicorp", f"-dir={folder}"),
+    ]
+    endpoint = f"http://127.0.0.1:{ports['s3.port']}"
+    with (
+        open(folder / "log", "wb") as log,
+        running([weed, "server", *options], stdout=log, stderr=log, cwd=folder),
+    ):
+        for path, data in (("bench", None), ("bench/ready", b"1")):
+            request = urllib.request.Request(f"{endpoint}/{path}", data, method="PUT")
+            wait_until(
+                lambda request=request: urllib.request.urlopen(request, timeout=20).status == 200, "SeaweedFS"
+            )
+        yield endpoint
+
+
+@pytest.fixture
+def bucket(_s3_endpoint, monkeypatch):
+    """An empty s3:// prefix."""
+    monkeypatch.setenv("AWS_ENDPOINT_URL", _s3_endpoint)
+    monkeypatch.setenv("AWS_ACCESS_KEY_ID", "test")
+    monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", "test-secret-key")
+    monkeypatch.setenv("AWS_DEFAULT_REGION", "us-east-1")
+    return f"s3://bench/{uuid.uuid4().hex}"

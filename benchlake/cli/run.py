@@ -1,0 +1,43 @@
+from typing import Annotated
+
+import typer
+
+from benchlake.cli import engine
+from benchlake.cli.common import Common
+
+
+def command(
+    common: Common,
+    paths: Annotated[
+        list[str] | None,
+        typer.Argument(
+            help="Result files or folders. Default: the configured sources, else the built-in suite.",
+            show_default=False,
+        ),
+    ] = None,
+    suite: engine.Suite = "",
+    variant: engine.Variant = "",
+    commit: engine.Commit = "",
+    branch: engine.Branch = "",
+    machine: engine.Machine = "",
+    at: engine.At = "",
+    replace: engine.Replace = False,
+    source: Annotated[
+        list[str] | None, typer.Option(help="Only this configured source; repeatable.", metavar="NAME")
+    ] = None,
+    shard: Annotated[
+        str, typer.Option(help="This machine's share of the sources, from 0/N.", metavar="I/N")
+    ] = "",
+    fail_on_regression: Annotated[
+        bool, typer.Option("--fail-on-regression", help="Exit with 1 if anything regressed.")
+    ] = False,
+) -> int:
+    """Run the nightly flow once: collect, store, compare and publish."""
+    engine.check_request(paths or [], at, shard)
+    with engine.engine(common):
+        from benchlake.flows.nightly import nightly
+
+        outcome = nightly(
+            paths or [], source or [], suite, variant, commit, branch, machine, at, replace, shard
+        )
+    return engine.show_outcome(common, outcome, fail_on_regression)

@@ -1,0 +1,49 @@
+"""Every flow as a deployment. Only the nightly has a schedule."""
+
+from importlib import import_module
+from typing import Any, cast
+
+from prefect.client.schemas.objects import ConcurrencyLimitConfig, ConcurrencyLimitStrategy
+from prefect.deployments.runner import RunnerDeployment
+from prefect.schedules import Cron
+from prefect.types.entrypoint import EntrypointType
+
+from benchlake import __version__
+from benchlake.config import Config
+
+FLOWS = (
+    "nightly",
+    "backfill",
+    "publish",
+    "compare",
+    "io_report",
+    "fingerprint",
+    "profile",
+    "triage",
+    "bisect",
+)
+
+
+def deployments(config: Config) -> list[RunnerDeployment]:
+    scheduled: dict[str, Any] = {
+        # Prefect starts every run that was missed in a downtime. This lets one through and cancels the rest.
+        "concurrency_limit": ConcurrencyLimitConfig(
+            limit=1, collision_strategy=ConcurrencyLimitStrategy.CANCEL_NEW
+        ),
+        "parameters": {"shard": config.schedule.shard} if config.schedule.shard else {},
+        "schedules": [Cron(config.schedule.cron, timezone=config.schedule.timezone)]
+        if config.schedule.cron
+        else [],
+    }
+    result = []
+    for name in FLOWS:
+        flow = getattr(import_module(f"benchlake.flows.{name}"), name)
+        deployment = flow.to_deployment(
+            config.schedule.name or flow.name,
+            version=__version__,
+            tags=["benchlake"],
+            entrypoint_type=EntrypointType.MODULE_PATH,
+            **(scheduled if name == "nightly" else {}),
+        )
+        result.append(cast(RunnerDeployment, deployment))
+    return result

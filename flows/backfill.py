@@ -1,0 +1,36 @@
+"""old files -> collect, a batch at a time -> lake -> analyse -> lake -> publish"""
+
+from typing import Annotated, Any
+
+from prefect import flow
+from pydantic import Field
+
+from benchlake.config.sources import LabelSettings
+from benchlake.flows.parameters import At, Branch, Commit, Machine, Replace, Suite, Variant
+from benchlake.tasks.analyse import analyse
+from benchlake.tasks.cluster import ConfiguredRunner
+from benchlake.tasks.collect import find_files, plan_night
+from benchlake.tasks.common import flow_config
+from benchlake.tasks.publish import end_night, publish_summary
+from benchlake.tasks.store import make_batches, read_batch, store_as_read
+
+
+@flow(name="backfill", flow_run_name="backfill: load old results", task_runner=ConfiguredRunner())
+def backfill(
+    paths: Annotated[list[str], Field(description="Files or folders of old results.", min_length=1)],
+    suite: Suite = "",
+    variant: Variant = "",
+    commit: Commit = "",
+    branch: Branch = "",
+    machine: Machine = "",
+    at: At = "",
+    replace: Replace = False,
+) -> Any:
+    """Load old results in batches. Run it again after an interruption, and it goes on. It notifies nobody."""
+    config = flow_config()
+    labels = LabelSettings(suite=suite, variant=variant, commit=commit, branch=branch, machine=machine)
+    plan = plan_night(config, paths, labels, {"at": at, "replace": replace, "kind": "backfill"})
+    batches, failed = make_batches(plan, find_files(plan))
+    night = store_as_read(plan, failed, batches, [read_batch.submit(plan, batch) for batch in batches])
+    summary = publish_summary(config, night, wait_for=analyse(config, after=night))
+    return end_night("backfill", night, summary, [])

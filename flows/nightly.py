@@ -1,0 +1,50 @@
+"""files, commands, models -> collect -> lake -> analyse -> lake -> publish"""
+
+from typing import Annotated, Any
+
+from benchlake.tasks.notify import notify
+from prefect import flow
+from pydantic import Field
+
+from benchlake.config.sources import LabelSettings
+from benchlake.flows.parameters import At, Branch, Commit, Machine, Replace, Suite, Variant
+from benchlake.tasks.analyse import analyse
+from benchlake.tasks.cluster import ConfiguredRunner
+from benchlake.tasks.collect import find_files, measure, night_in_progress, plan_night
+from benchlake.tasks.common import flow_config
+from benchlake.tasks.publish import end_night, publish_summary
+from benchlake.tasks.store import fingerprint_models, make_batches, read_batch, store_runs
+
+
+@flow(name="nightly", flow_run_name="nightly: collect, compare and publish", task_runner=ConfiguredRunner())
+def nightly(
+    paths: Annotated[
+        list[str], Field(description="Result files or folders. Empty: the configured sources.")
+    ] = [],  # noqa: B006
+    sources: Annotated[list[str], Field(description="Only the configured sources with these names.")] = [],  # noqa: B006
+    suite: Suite = "",
+    variant: Variant = "",
+    commit: Commit = "",
+    branch: Branch = "",
+    machine: Machine = "",
+    at: At = "",
+    replace: Replace = False,
+    shard: Annotated[str, Field(description="This machine's share of the sources: I/N, from 0/N.")] = "",
+) -> Any:
+    """Collect tonight's results, judge them against their history, and publish the summary."""
+    config = flow_config()
+    labels = LabelSettings(suite=suite, variant=variant, commit=commit, branch=branch, machine=machine)
+    with night_in_progress(config) as scratch:
+        plan = plan_night(
+            config, paths, labels, {"only": sources, "at": at, "replace": replace, "shard": shard}
+        )
+        measured = [
+            measure(plan, source, scratch) for source in plan.sources if source.command or source.builtin
+        ]
+        batches, failed = make_batches(plan, find_files(plan, measured))
+        models = [fingerprint_models(plan, source) for source in plan.sources if source.models]
+        read = [read_batch.submit(plan, batch) for batch in batches]
+        night = store_runs(plan, [failed, *models, *(batch.result() for batch in read)])
+        summary = publish_summary(config, night, wait_for=analyse(config, after=night))
+        problems = notify(config, night, wait_for=[summary])
+    return end_night("nightly", night, summary, problems)

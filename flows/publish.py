@@ -1,0 +1,26 @@
+"""lake -> analyse -> lake -> publish"""
+
+from typing import Annotated, Any
+
+from benchlake.tasks.notify import notify
+from prefect import flow
+from pydantic import Field
+
+from benchlake.tasks.analyse import analyse
+from benchlake.tasks.cluster import ConfiguredRunner
+from benchlake.tasks.common import flow_config
+from benchlake.tasks.publish import end_night, last_night, publish_summary
+
+
+@flow(
+    name="publish", flow_run_name="publish: the last night, with its shards", task_runner=ConfiguredRunner()
+)
+def publish(
+    send_notifications: Annotated[bool, Field(description="Also send what has not been sent yet.")] = True,
+) -> Any:
+    """Publish the last night again without collecting. It joins the shards, and names those that are missing."""
+    config = flow_config()
+    night = last_night(config)
+    summary = publish_summary(config, night, wait_for=analyse(config, after=night))
+    problems = notify(config, night, wait_for=[summary]) if send_notifications else []
+    return end_night("publish", night, summary, problems)

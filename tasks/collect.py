@@ -1,0 +1,92 @@
+"""Collect: plan the night, run its benchmarks, and find its files."""
+
+import shutil
+import sys
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from prefect import task
+from prefect.cache_policies import NO_CACHE
+
+from benchlake.collect.plan import Inputs, Plan, find_inputs, inputs_of, plan_collection
+from benchlake.config import Config
+from benchlake.config.sources import LabelSettings, Source
+from benchlake.lake import Store, open_lake
+from benchlake.lake.raw import keep_log
+from benchlake.measure.exclusive import measuring, one_night
+from benchlake.measure.sources import run_source
+from benchlake.secrets import redact
+from benchlake.tasks.cluster import connect_cluster
+from benchlake.tasks.common import progress, stage_task
+from benchlake.units import plural
+
+
+@contextmanager
+def night_in_progress(config: Config) -> Iterator[Path]:
+    """Keeps other nights off this machine, and yields a folder for what the benchmarks write.
+
+    If the night breaks off, people are told, and the measurements stay in that folder.
+    """
+    from benchlake.tasks.notify import notify_crash
+
+    with one_night():
+        folder = Path(tempfile.mkdtemp(prefix="benchlake-night-"))
+        try:
+            yield folder
+        except Exception as error:
+            if any(folder.iterdir()):
+                print(f"What was measured is kept in {folder}", file=sys.stderr)
+            else:
+                folder.rmdir()
+            for problem in notify_crash(config, redact(str(error) or type(error).__name__)) or ():
+                print(problem, file=sys.stderr)
+            raise
+        except BaseException:
+            shutil.rmtree(folder, ignore_errors=True)
+            raise
+        shutil.rmtree(folder, ignore_errors=True)
+
+
+@stage_task
+def plan_night(config: Config, paths: Sequence[str], labels: LabelSettings, options: dict[str, Any]) -> Plan:
+    plan = plan_collection(config, paths, labels, **options)
+    open_lake(config.lake, create=True)
+    connect_cluster(config)
+    return plan
+
+
+@task(name="measure", task_run_name="measure {source.title}", cache_policy=NO_CACHE, persist_result=False)
+def measure(plan: Plan, source: Source, scratch: Path) -> Inputs:
+    """Never retried: a benchmark that fails tonight is news."""
+    progress(f"Measuring {source.title}")
+    folder = Path(tempfile.mkdtemp(dir=scratch))
+    if source.builtin:
+        from benchlake.measure.builtin import run_builtin
+
+        with measuring():
+            outputs, failures = run_builtin(plan.config, folder)
+    else:
+        outputs, failures = run_source(source, plan.config, folder)
+    store = open_lake(plan.config.lake)
+    outputs = [replace(output, log=_kept(store, output.log)) for output in outputs]
+    failures = [replace(failure, log=_kept(store, failure.log)) for failure in failures]
+    return inputs_of(plan, source, outputs, failures)
+
+
+def _kept(store: Store, log: str) -> str:
+    return keep_log(store, Path(log).read_bytes()) if Path(log).is_file() else ""
+
+
+@stage_task
+def find_files(plan: Plan, measured: Sequence[Inputs] = ()) -> Inputs:
+    """All inputs of the night: the `path` sources' files, and what was measured."""
+    parts = [find_inputs(plan), *measured]
+    inputs = Inputs(
+        [item for part in parts for item in part.items], [one for part in parts for one in part.failures]
+    )
+    progress(f"Found {plural(len(inputs.items), 'input')}")
+    return inputs

@@ -1,0 +1,66 @@
+"""What all tasks and flows share: the config, retries, progress and artifacts."""
+
+import sys
+from collections.abc import Callable, Iterable
+from typing import Any, ParamSpec, TypeVar
+
+from prefect import Task, get_run_logger, task
+from prefect.artifacts import create_markdown_artifact
+from prefect.cache_policies import NO_CACHE
+from prefect.client.orchestration import get_client
+from prefect.runtime import flow_run
+
+from benchlake.config import Config, load_config
+from benchlake.errors import StorageError
+from benchlake.report.blocks import Block
+from benchlake.report.markdown import to_markdown
+from benchlake.report.terminal import visible
+
+P = ParamSpec("P")
+R = TypeVar("R")
+_LONGEST_ARTIFACT = 200_000
+
+
+def flow_config() -> Config:
+    """The config that the process was started with. No parameter picks it, since it holds commands."""
+    return load_config()
+
+
+def _may_pass(_task: Any, _run: Any, state: Any) -> bool:
+    return isinstance(state.result(raise_on_failure=False, _sync=True), StorageError)
+
+
+def stage_task(function: Callable[P, R]) -> Task[P, R]:
+    """A task that is tried again when storage fails, so it must be safe to repeat.
+
+    Nothing is cached: hashing the arguments would cost more than most tasks.
+    """
+    return task(
+        function,
+        name=function.__name__.replace("_", "-"),
+        cache_policy=NO_CACHE,
+        persist_result=False,
+        retries=2,
+        retry_delay_seconds=[1, 4],
+        retry_condition_fn=_may_pass,
+    )
+
+
+def progress(message: str) -> None:
+    """To the run's page and to standard error."""
+    get_run_logger().info("%s", message)
+    print(visible(message), file=sys.stderr)
+
+
+def show_artifact(key: str, blocks: Iterable[Block], description: str = "") -> None:
+    """Put a report on the run's page. `key` takes lower-case letters, digits and dashes."""
+    text = to_markdown(blocks)
+    if len(text) > _LONGEST_ARTIFACT:
+        text = text[:_LONGEST_ARTIFACT].rpartition("\n")[0] + "\n\nThe rest is left out here.\n"
+    create_markdown_artifact(text, key=key, description=description or None)
+
+
+def name_run(name: str) -> None:
+    """Rename the flow run, once it is known what it did."""
+    with get_client(sync_client=True) as client:
+        client.set_flow_run_name(flow_run.id, name[:200])

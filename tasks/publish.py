@@ -1,0 +1,67 @@
+"""Publish: the site, the artifacts, the CI step summary, and the state in which a night ends."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from benchlake.report.publish import Summary, publish
+from benchlake.report.step_summary import write_step_summary
+from prefect.artifacts import create_table_artifact
+from prefect.states import Completed
+
+from benchlake.config import Config
+from benchlake.errors import UsageError
+from benchlake.lake import open_lake
+from benchlake.lake.journal import join_shards, latest_night
+from benchlake.measure.exclusive import heavy_work
+from benchlake.nights import Night
+from benchlake.tasks.common import name_run, progress, show_artifact, stage_task
+from benchlake.units import plural
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """What a flow that publishes returns."""
+
+    night: Night
+    summary: Summary
+    problems: list[str]
+    """Notifications that could not be sent."""
+
+    @property
+    def faults(self) -> str:
+        """What kept the night from being whole, or nothing."""
+        counts = (
+            (len(self.night.failures), "source", "failed"),
+            (len(self.night.missing_shards), "shard", "missing"),
+            (len(self.problems), "notification", "not sent"),
+        )
+        return ", ".join(f"{plural(count, noun)} {state}" for count, noun, state in counts if count)
+
+
+@stage_task
+def last_night(config: Config) -> Night:
+    if night := latest_night(open_lake(config.lake)):
+        return night
+    raise UsageError(f"{config.lake}: nothing has been collected yet")
+
+
+@stage_task
+def publish_summary(config: Config, night: Night) -> Summary:
+    store = open_lake(config.lake)
+    with heavy_work():
+        summary = publish(store, config, join_shards(store, night))
+    show_artifact("summary", summary.blocks, "What got slower, since when, and what else changed")
+    if summary.rows:
+        create_table_artifact(summary.rows, key="comparisons", description="The most important comparisons")
+    write_step_summary(summary.blocks)
+    progress(f"Published {config.site}/index.html")
+    return summary
+
+
+def end_night(what: str, night: Night, summary: Summary, problems: list[str]) -> Any:
+    """Name the run for what it found. It ends as Partial if something failed; the caller gets the `Outcome`."""
+    outcome = Outcome(night, summary, problems)
+    for problem in problems:
+        progress(problem)
+    name_run(f"{what} {night.started_at:%Y-%m-%d}: {summary.headline}")
+    return Completed(name="Partial", message=outcome.faults, data=outcome) if outcome.faults else outcome

@@ -1,0 +1,96 @@
+"""Store: parse inputs in batches, write their rows, and complete their runs."""
+
+import math
+import sys
+from collections.abc import Sequence
+
+from prefect.futures import PrefectFuture
+from rich.console import Console
+from rich.progress import MofNCompleteColumn, Progress
+
+from benchlake.collect.complete import Collection
+from benchlake.collect.plan import Inputs, Plan
+from benchlake.collect.shipping import clear_shipped, ship
+from benchlake.collect.stage import Staged, Stager, stage_items
+from benchlake.config.sources import Source
+from benchlake.lake import open_lake
+from benchlake.measure.exclusive import heavy_work
+from benchlake.nights import Night
+from benchlake.tasks.common import progress, stage_task
+from benchlake.units import plural
+
+_LARGEST_BATCH = 50
+_BATCHES_FOR_A_CLUSTER = 8
+
+
+@stage_task
+def make_batches(plan: Plan, inputs: Inputs) -> tuple[list[Inputs], Staged]:
+    """The batches for `read_batch`, and what has failed already."""
+    items, size, staged = inputs.items, _LARGEST_BATCH, Staged()
+    if plan.config.dask_scheduler:
+        store = open_lake(plan.config.lake)
+        with heavy_work():
+            items, stuck = ship(store, plan, items)
+            staged = stage_items(store, plan, stuck)
+        size = min(size, math.ceil(len(items) / _BATCHES_FOR_A_CLUSTER) or 1)
+    staged.failures += inputs.failures
+    return [Inputs(items[start : start + size]) for start in range(0, len(items), size)], staged
+
+
+@stage_task
+def read_batch(plan: Plan, batch: Inputs) -> Staged:
+    with heavy_work():
+        return stage_items(open_lake(plan.config.lake), plan, batch.items)
+
+
+@stage_task
+def fingerprint_models(plan: Plan, source: Source) -> Staged:
+    from benchlake.collect.models import read_models
+
+    progress(f"Fingerprinting {source.title}")
+    store = open_lake(plan.config.lake)
+    with heavy_work():
+        results, failures = read_models(source, plan.config, store)
+        stager = Stager(store, plan)
+        stager.staged.failures += failures
+        for result in results:
+            stager.add_result(result, source.title, plan.labels_for(source))
+    return stager.staged
+
+
+@stage_task
+def store_runs(plan: Plan, batches: Sequence[Staged]) -> Night:
+    collection = Collection(open_lake(plan.config.lake), plan)
+    collection.complete(batches)
+    return _close(plan, collection)
+
+
+def store_as_read(
+    plan: Plan, early: Staged, batches: Sequence[Inputs], reading: Sequence[PrefectFuture[Staged]]
+) -> Night:
+    """Complete each batch as soon as it is read, so that a stopped backfill keeps what it had."""
+    collection = Collection(open_lake(plan.config.lake), plan)
+    collection.complete([early])
+    total, done = sum(len(batch.items) for batch in batches), 0
+    console = Console(file=sys.stderr)
+    with Progress(*Progress.get_default_columns(), MofNCompleteColumn(), console=console) as bar:
+        loading = bar.add_task("Loading", total=total)
+        for batch, future in zip(batches, reading, strict=True):
+            collection.complete([future.result()])
+            done += len(batch.items)
+            bar.update(loading, completed=done)
+            if not console.is_terminal:
+                progress(f"Loaded {done:,} of {plural(total, 'input')}")
+    return _close(plan, collection)
+
+
+def _close(plan: Plan, collection: Collection) -> Night:
+    night = collection.close()
+    if plan.config.dask_scheduler:
+        clear_shipped(open_lake(plan.config.lake), plan)
+    duplicates = sum(skipped.kind == "duplicate" for skipped in night.skipped)
+    progress(
+        f"Stored {plural(len(night.run_ids), 'new run')}; skipped {plural(duplicates, 'duplicate')}; "
+        f"{plural(len(night.failures), 'source')} failed"
+    )
+    return night
