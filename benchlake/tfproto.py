@@ -70,7 +70,7 @@ _SCHEMA = {
     "Tensor": "1 dtype int64, 2 shape Shape, 4 content bytes, 8 strings *bytes",
     "Arg": "1 name bytes, 3 type int64",
     "Reference": "1 node_id int64, 2 local_name bytes",
-    "Strings": "1 first *bytes, 2 second *bytes, 3 third *bytes",
+    "Strings": "1 first *bytes, 2 second *bytes, 3 third *bytes, 5 fifth *bytes",
     "Version": "1 producer int64",
     "Fingerprint": "1 saved_model_checksum uint64, 2 graph_def_program_hash uint64, "
     "3 signature_def_hash uint64, 4 saved_object_graph_hash uint64, 5 checkpoint_hash uint64, "
@@ -112,9 +112,14 @@ def as_dict(entries: Any) -> dict[Any, Any]:
 
 def canonical(message: Message) -> bytes:
     """What C++ protobuf writes in its deterministic mode. Sorts the maps of `message` in place."""
-    _sort_maps(message, message.DESCRIPTOR.name)
+    sort_maps(message)
     data: bytes = message.SerializeToString()
     return data
+
+
+def sort_maps(message: Message) -> None:
+    """After this, `message` and each of its parts serialise canonically."""
+    _sort_maps(message, message.DESCRIPTOR.name)
 
 
 def _sort_maps(message: Message, kind: str) -> None:

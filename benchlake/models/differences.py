@@ -1,0 +1,77 @@
+"""What differs between two models, in words. It needs only their `fingerprints` rows."""
+
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any, NamedTuple
+
+from benchlake.models.contents import is_weight, shape_text
+from benchlake.units import plural
+
+_NAMES_SHOWN = 3
+_NOUNS = {"program": "entry point", "signatures": "signature", "weights": "tensor", "assets": "file"}
+
+
+class Difference(NamedTuple):
+    part: str
+    """`program`, `signatures`, `weights` or `assets`."""
+    name: str
+    """The entry point, signature, tensor or file."""
+    change: str
+    """`added`, `removed` or `changed`."""
+    detail: str = ""
+
+
+def diff(before: Mapping[str, Any], after: Mapping[str, Any]) -> list[Difference]:
+    """Empty for the same model, however it was saved."""
+    if before["model_hash"] == after["model_hash"]:
+        return []
+    program = list(_compare("program", before["functions"], after["functions"]))
+    others = [
+        *_compare("signatures", before["signatures"], after["signatures"], str),
+        *_compare("weights", _weights(before), _weights(after), _tensor_type),
+        *_compare("assets", before["assets"], after["assets"]),
+    ]
+    # A signature that comes or goes takes its entry point with it, which is not worth saying twice.
+    told = {
+        f"signature {item.name}" for item in others if item.part == "signatures" and item.change != "changed"
+    }
+    renamed_only = before["program_hash"] == after["program_hash"]
+    program = [item for item in program if not (renamed_only and item.name in told)]
+    return program + others or [Difference("weights", "", "changed")]
+
+
+def _weights(row: Mapping[str, Any]) -> dict[str, tuple[str, str]]:
+    return {
+        tensor["name"]: (shape_text(tensor["dtype"], tensor["shape"]), tensor["hash"])
+        for tensor in row["tensors"]
+        if is_weight(tensor["name"])
+    }
+
+
+def _tensor_type(weight: tuple[str, str]) -> str:
+    return weight[0]
+
+
+def _compare(
+    part: str, old: Mapping[str, Any], new: Mapping[str, Any], show: Callable[[Any], str] = lambda _: ""
+) -> Iterator[Difference]:
+    for name in sorted(old.keys() | new.keys()):
+        if name not in old:
+            yield Difference(part, name, "added", show(new[name]))
+        elif name not in new:
+            yield Difference(part, name, "removed", show(old[name]))
+        elif old[name] != new[name]:
+            was, now = show(old[name]), show(new[name])
+            same_type = f"other values, still {now}" if now else ""
+            yield Difference(part, name, "changed", f"was {was}, now {now}" if was != now else same_type)
+
+
+def in_words(differences: list[Difference]) -> str:
+    """`weights differ (1 tensor: b)`, or `same model`."""
+    phrases = []
+    for part, noun in _NOUNS.items():
+        if items := [item for item in differences if item.part == part]:
+            names = [item.name + ("" if item.change == "changed" else f" {item.change}") for item in items]
+            listed = ", ".join(names[:_NAMES_SHOWN]) + (", ..." if len(names) > _NAMES_SHOWN else "")
+            verb = "differs" if part == "program" else "differ"
+            phrases.append(f"{part} {verb} ({plural(len(items), noun)}: {listed})")
+    return "; ".join(phrases) or "same model"

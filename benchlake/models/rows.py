@@ -1,0 +1,97 @@
+"""One model as a row of the `fingerprints` table."""
+
+import os
+from importlib import import_module
+from typing import Any
+
+from benchlake import metrics
+from benchlake.errors import InputError, UsageError
+from benchlake.metrics.forms import HASHES
+from benchlake.models import shard_index
+from benchlake.models.cache import Readings
+from benchlake.models.contents import Contents, digest
+from benchlake.models.discovery import find_models, format_of
+from benchlake.models.files import printable
+
+Row = dict[str, Any]
+API_LABEL = "benchlake_fingerprint"
+
+
+def fingerprint(path: str | os.PathLike[str], *, verify: bool = False, cache: bool = True) -> Row:
+    """The `fingerprints` row of the one model at `path`. A damaged model is an `InputError`.
+
+    `verify` also checks the checksums that the files store. With `cache`, files that have not changed
+    since they were last hashed (and verified, if that is asked for) are not read again.
+    """
+    found = find_models(path)
+    if len(found) > 1:
+        listed = ", ".join(found[:5]) + (", ..." if len(found) > 5 else "")
+        raise UsageError(f"{os.fspath(path)} holds {len(found)} models; name one of them: {listed}")
+    return read_model(found[0], verify, cache)
+
+
+def read_model(path: str, verify: bool, cache: bool) -> Row:
+    """Like `fingerprint`, for a path that `find_models` gave."""
+    readings = Readings(verify, cache)
+    try:
+        kind = format_of(path)
+        contents = _read(kind, path, readings)
+    except OSError as error:
+        raise InputError(str(error.filename or path), error.strerror or str(error)) from error
+    except (MemoryError, RecursionError) as error:
+        raise InputError(path, "too large or too deeply nested for the memory that is allowed") from error
+    row = _row(kind, printable(path), contents)
+    _record_metrics(row, contents, readings)
+    return row
+
+
+def _read(kind: str, path: str, readings: Readings) -> Contents:
+    module = import_module(f"benchlake.models.{kind}")  # so that each format pays only for its own imports
+    if kind == "saved_model":
+        contents: Contents = module.read(path, readings)
+        return contents
+    if path.endswith(shard_index.SUFFIX):
+        return shard_index.read(path, lambda shard: readings.read(module.read, shard))
+    return readings.read(module.read, path)
+
+
+def _row(kind: str, path: str, contents: Contents) -> Row:
+    tensors = sorted(contents.tensors)
+    weights = [tensor for tensor in tensors if tensor.is_weight]
+    # Without the entry points' names: renaming a signature changes the signatures, not the program.
+    program = digest(sorted(set(contents.functions.values()))) if contents.functions else None
+    structure = digest(program, [(tensor.name, tensor.dtype, tensor.shape) for tensor in weights])
+    values = digest([(tensor.name, tensor.hash) for tensor in weights])
+    named = [sorted(part.items()) for part in (contents.functions, contents.signatures, contents.assets)]
+    return {
+        "run_id": None,
+        "path": path,
+        "format": kind,
+        "model_hash": digest(structure, values, named),
+        "structure_hash": structure,
+        "weights_hash": values,
+        "program_hash": program,
+        "bytes": contents.bytes,
+        "shards": contents.shards,
+        "tensor_count": len(tensors),
+        "writer": contents.writer,
+        **{name: contents.more.get(name) for name in ("found", "stale", "stale_hashes", "singleprint")},
+        **{name: contents.more.get(name) for name in (*HASHES, "stored")},
+        "signatures": contents.signatures,
+        "functions": contents.functions,
+        "assets": contents.assets,
+        "tensors": [tensor._asdict() for tensor in tensors],
+    }
+
+
+def _record_metrics(row: Row, contents: Contents, readings: Readings) -> None:
+    metrics.read_api_calls.increment(API_LABEL)
+    metrics.read_path.set(row["path"])
+    if readings.read_seconds:
+        metrics.checkpoint_read_duration.add(API_LABEL, microseconds=readings.read_seconds * 1e6)
+    if row["format"] == "saved_model":
+        metrics.saved_model_reads.increment(contents.more["write_version"])
+        metrics.found_fingerprint_on_load.set(row["found"])
+        metrics.read_fingerprint.set(metrics.fingerprint_json(row))
+        joined = metrics.join_path_and_singleprint(row["path"], row["singleprint"])
+        metrics.read_path_and_singleprint.set(joined)
