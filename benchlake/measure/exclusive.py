@@ -1,6 +1,6 @@
 """Keeps a measurement alone on the machine, across threads, processes, users and lakes.
 
-There are two `flock` files, which the kernel frees however their holder ends. A measurement has the
+It takes two `flock` files, which the kernel frees however their holder ends. A measurement has the
 room to itself, while heavy work shares it. Everyone enters by the door, and a measurement keeps the
 door while it waits, so that a stream of heavy work cannot starve it.
 """
@@ -62,6 +62,14 @@ def heavy_work() -> Iterator[None]:
         finally:
             _shares_of_process.discard(room)
             _share.reset(token)
+
+
+@contextmanager
+def one_night() -> Iterator[None]:
+    """Wait until no other night runs on this machine, and keep it so."""
+    with _opened("night") as night:
+        _take(night, fcntl.LOCK_EX, "another night's run")
+        yield
 
 
 def _join(room: int) -> None:

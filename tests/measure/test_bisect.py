@@ -8,7 +8,12 @@ from pathlib import Path
 
 import pytest
 
+from benchlake.config import load_config
+from benchlake.derive.bisect_request import bisect_request
+from benchlake.errors import UsageError
 from tests.support.commands import REPORT, Repo, compile_spin, wait_for, work_source
+from tests.support.lakes import LakeBuilder, result
+from tests.support.servers import artifacts
 
 BUILD = ["sh", "-c", "git rev-parse HEAD >> $NOTES/builds; ./build"]
 FINE, BROKEN = "#!/bin/sh\ncp cost built", "#!/bin/sh\necho 'x.c:1: error: oops' >&2; echo stop >&2; exit 2"
@@ -103,6 +108,40 @@ def test_a_slow_commit_on_a_merged_branch_with_the_benchmark_in_a_subfolder(repo
     repo.commit("Meanwhile", other="1")
     repo.git("merge", "-q", "--no-edit", "topic")
     assert cli("bisect", good, "main", "--json").json["commit"] == slow
+
+
+def incident_between(tmp_path, good, bad):
+    from benchlake.derive.changes import update_changes
+    from benchlake.derive.incidents import to_notify
+
+    lake = LakeBuilder(tmp_path)
+    nights = [(100, good)] * 20 + [(130, bad)] * 10
+    lake.collect(
+        *(
+            result({"BM_Work": level + n % 3 / 10}, n, "cpu_time", labels={"commit": commit})
+            for n, (level, commit) in enumerate(nights)
+        )
+    )
+    update_changes(lake.store, lake.config)
+    (incident,) = to_notify(lake.store)
+    return incident["incident_id"]
+
+
+def test_the_flow_bisects_an_incident(repo, tmp_path, prefect_server):
+    from benchlake.flows.bisect import bisect
+
+    commits = history(repo, 4, 2)
+    finding = bisect(incident=incident_between(tmp_path, commits[0], commits[3]))
+    assert (finding.commit, finding.metric) == (commits[2], "cpu_time")
+    assert f"Commit {commits[2][:10]}" in artifacts("bisect")[0]
+
+
+def test_an_incident_within_one_commit_has_nothing_to_bisect(repo, tmp_path):
+    (commit,) = history(repo, 1, 9)
+    with pytest.raises(UsageError, match="no commit caused it"):
+        bisect_request(load_config(), incident_between(tmp_path, commit, commit))
+    with pytest.raises(UsageError, match="no such incident"):
+        bisect_request(load_config(), "nonsense")
 
 
 def test_no_change_is_not_reproduced(repo, cli):

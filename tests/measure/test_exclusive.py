@@ -8,7 +8,7 @@ import pytest
 
 from benchlake.errors import UsageError
 from benchlake.measure import exclusive
-from benchlake.measure.exclusive import heavy_work, measuring
+from benchlake.measure.exclusive import heavy_work, measuring, one_night
 
 HOLD = """
 import sys
@@ -43,7 +43,13 @@ def enters(lock):
 
 
 @pytest.mark.parametrize(
-    ("held", "wanted"), [("measuring", measuring), ("measuring", heavy_work), ("heavy_work", measuring)]
+    ("held", "wanted"),
+    [
+        ("measuring", measuring),
+        ("measuring", heavy_work),
+        ("heavy_work", measuring),
+        ("one_night", one_night),
+    ],
 )
 def test_waits_for_another_process_until_it_is_killed(held, wanted):
     with holder(held) as other:

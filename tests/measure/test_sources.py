@@ -9,6 +9,7 @@ import pytest
 from benchlake.config import load_config
 from benchlake.config.sources import Source
 from benchlake.measure.environment import cpu_label
+from benchlake.measure.exclusive import one_night
 from benchlake.measure.process import LOG_END_BYTES
 from benchlake.measure.sources import run_source
 from benchlake.readers import read_path
@@ -171,8 +172,9 @@ def test_the_tree_ends_with_benchlake(number):
 
 
 def test_a_command_that_calls_benchlake_does_not_wait_for_itself(run):
-    inner = "from benchlake.measure.exclusive import *\nwith heavy_work(), measuring(): pass"
-    outputs, failures = run(["sh", "-c", '"$0" -c "$1" && ./report 1', sys.executable, inner], timeout=60)
+    inner = "from benchlake.measure.exclusive import *\nwith one_night(), heavy_work(), measuring(): pass"
+    with one_night():
+        outputs, failures = run(["sh", "-c", '"$0" -c "$1" && ./report 1', sys.executable, inner], timeout=60)
     assert (len(outputs), failures) == (1, [])
 
 

@@ -1,4 +1,4 @@
-"""The user's repository. Bisect reads it and adds worktrees; its checkout, index and refs stay as they are."""
+"""The user's repository. Bisect reads it and adds worktrees; its checkout and refs stay as they are."""
 
 import os
 import shutil

@@ -1,0 +1,108 @@
+"""What is worth telling."""
+
+from collections.abc import Iterator
+from datetime import UTC, datetime, timedelta
+from zoneinfo import ZoneInfo
+
+import pyarrow.compute as pc
+
+from benchlake.config import Config
+from benchlake.ids import digest
+from benchlake.lake import Store
+from benchlake.lake.journal import join_shards, night_ids, read_night
+from benchlake.lake.parquet import Row, read_table, rows
+from benchlake.lake.runs import Track
+from benchlake.nights import Night
+from benchlake.notify.messages import Item
+from benchlake.tables.comparisons import COMPARISONS
+from benchlake.units import format_change, plural
+
+_RERUN_WITHIN = timedelta(hours=12)
+_MOST_FAILURES = 50
+_NAMED_SERIES = 3
+
+
+def of_incidents(store: Store) -> list[Item]:
+    """Confirmed regressions against history, the most important first."""
+    from benchlake.derive.incidents import to_notify  # it brings the detector, which is slow to import
+
+    return [
+        Item(row["incident_id"], "regression", _incident(row), datetime.now(UTC)) for row in to_notify(store)
+    ]
+
+
+def of_variants(store: Store, night: Night, regressed: dict[str, list[str]]) -> Iterator[Item]:
+    """Settled regressions against another variant that are not in `regressed`, which is brought up to date.
+
+    A series stays there through inconclusive nights, so that one near the threshold is not told again.
+    """
+    table = read_table(store, COMPARISONS, night.side_ids)
+    pairs: dict[str, list[Row]] = {}
+    for row in rows(table.filter(pc.field("kind") == "variant")):
+        pairs.setdefault(digest(_track(row), row["base_variant"]), []).append(row)
+    for pair, compared in pairs.items():
+        known = set(regressed.pop(pair, []))
+        settled = (row for row in compared if row["verdict"] == "regression" and not row["provisional"])
+        new = [row for row in settled if row["series_id"] not in known]
+        known -= {row["series_id"] for row in compared if row["verdict"] in ("unchanged", "improvement")}
+        if known := known | {row["series_id"] for row in new}:
+            regressed[pair] = sorted(known)
+        if new:
+            key = f"variant-{digest(new[0]['side_id'], pair, sorted(row['series_id'] for row in new))}"
+            yield Item(key, "regression", _variant(new), night.started_at)
+
+
+def of_night(store: Store, config: Config, night: Night) -> Iterator[Item]:
+    """A failed or empty night. The same trouble is news once a day, however often the night is rerun."""
+    day = night.started_at.astimezone(ZoneInfo(config.schedule.timezone)).date()
+    troubles = {f"{f.kind} {f.source}": f"{f.source} ({f.kind}): {f.reason}" for f in night.failures}
+    for shard in night.missing_shards:
+        troubles[f"shard {shard}"] = f"Shard {shard}/{night.shards} did not report."
+    for what, text in list(troubles.items())[:_MOST_FAILURES]:
+        yield Item(f"failure-{day}-{digest(what)}", "failure", f"{day}: {text}", night.started_at)
+    if (others := len(troubles) - _MOST_FAILURES) > 0:
+        text = f"{day}: {plural(others, 'other source')} failed."
+        yield Item(f"failure-{day}-others", "failure", text, night.started_at, others)
+    if not troubles and _is_empty(join_shards(store, night)) and not _is_rerun(store, night):
+        passed_over = f"; {plural(len(night.skipped), 'input')} passed over" if night.skipped else ""
+        yield Item(f"empty-{day}", "empty", f"{day}: no new result was found{passed_over}.", night.started_at)
+
+
+def _is_empty(joined: Night) -> bool:
+    """A shard may have no share of the results, so only a whole night counts as empty."""
+    return not (joined.run_ids or joined.failures or joined.missing_shards)
+
+
+def _is_rerun(store: Store, night: Night) -> bool:
+    """Whether it met again what a run shortly before had collected."""
+    for night_id in reversed(night_ids(store)) if night.side_ids else ():
+        earlier = read_night(store, night_id)
+        if night.started_at - earlier.started_at > _RERUN_WITHIN:
+            break
+        if earlier.run_ids and set(earlier.side_ids) & set(night.side_ids):
+            return True
+    return False
+
+
+def _track(row: Row) -> Track:
+    return Track(*(row[name] for name in Track._fields))
+
+
+def _incident(row: Row) -> str:
+    good, bad = row["last_good_commit"], row["first_bad_commit"]
+    commits = f", commits {good[:10]}..{bad[:10]}" if good and bad and good != bad else ""
+    since = f"since {row['started_at']:%Y-%m-%d}{commits}"
+    return f"Incident {row['incident_id']}: {row['title'].rstrip('.')} ({_track(row)}; {since})"
+
+
+def _variant(new: list[Row]) -> str:
+    worst = sorted(new, key=lambda row: row["improvement"] or 0)[:_NAMED_SERIES]
+    more = f" and {len(new) - len(worst):,} more" if len(new) > len(worst) else ""
+    return f"Worse than {new[0]['base_variant']}: {', '.join(map(_series, worst))}{more} ({_track(new[0])})"
+
+
+def _series(row: Row) -> str:
+    """With the change of the value, as incidents give it: a time that rises has a plus."""
+    change = row["improvement"] and row["improvement"] * (1 if row["better"] == "higher" else -1)
+    params = " ".join(f"{name}={value}" for name, value in row["params"].items())
+    return " ".join(filter(None, (row["benchmark"], params, row["metric"], format_change(change))))

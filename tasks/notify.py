@@ -1,0 +1,60 @@
+"""Notify: Apprise URLs and Prefect blocks. Nothing here can fail the night."""
+
+import asyncio
+import inspect
+from functools import partial
+
+from prefect import task
+from prefect.blocks.abstract import NotificationBlock
+from prefect.blocks.core import Block
+from prefect.cache_policies import NO_CACHE
+
+from benchlake import notify as library
+from benchlake.config import Config
+from benchlake.errors import UsageError
+from benchlake.lake import open_lake
+from benchlake.nights import Night
+from benchlake.notify.messages import Message
+from benchlake.secrets import redact
+
+# A block cannot be told that a message is plain text, and the mail blocks send theirs as HTML.
+_NO_TAGS = str.maketrans("<>", "‹›")
+
+
+@task(name="notify", cache_policy=NO_CACHE, persist_result=False)
+def notify(config: Config, night: Night) -> list[str]:
+    """Send what has not been sent yet. Returns a message for each target that could not be told."""
+    try:
+        targets = _targets(config)
+        return library.notify_night(open_lake(config.lake), config, night, targets) if targets else []
+    except Exception as error:  # the results are stored and published, and must count as such
+        cause = redact(str(error) or type(error).__name__)
+        return [f"could not notify: {cause}", *notify_crash(config, cause)]
+
+
+def notify_crash(config: Config, message: str) -> list[str]:
+    """Tell of a night that broke off. It needs no lake."""
+    return library.notify_crash(config, message, _targets(config))
+
+
+def _targets(config: Config) -> list[library.Target]:
+    blocks = [
+        library.Target(name, f"the block {name}", partial(_send_to_block, name))
+        for name in dict.fromkeys(config.notify.blocks)
+    ]
+    return [*library.url_targets(config), *blocks]
+
+
+def _send_to_block(name: str, message: Message) -> None:
+    import prefect.blocks.notifications  # noqa: F401  (registers the block types)
+
+    try:
+        block = Block.load(name, _sync=True)  # type: ignore[call-arg]
+    except (ValueError, KeyError):
+        raise UsageError("Prefect has no such block that loads; list them with: prefect block ls") from None
+    if not isinstance(block, NotificationBlock):
+        raise UsageError("it is not a notification block")
+    with block.raise_on_failure():
+        sending = block.notify(message.body.translate(_NO_TAGS), message.title.translate(_NO_TAGS))
+        if inspect.iscoroutine(sending):  # a block of another package may only be asynchronous
+            asyncio.run(sending)
