@@ -1,0 +1,146 @@
+"""One call that profiles a dataset or a user's own loader while it is used."""
+
+import os
+import re
+from collections.abc import Iterable, Iterator, Sequence, Sized
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any, Generic, TypeVar, overload
+
+from benchlake.pipelines.chains import Step, run_chain, watched
+from benchlake.pipelines.dataset import Dataset, DatasetIterator, add_latency
+from benchlake.pipelines.edge import USER_STAGE, Edge
+from benchlake.pipelines.saving import RESOLUTION, Saved, Series, own_time_series
+from benchlake.pipelines.stage import function_name, unique
+from benchlake.pipelines.tally import Row, Tally, in_order, tally, to_rows
+from benchlake.pipelines.torch_loader import TimedLoader, is_data_loader
+from benchlake.units import format_value
+
+T = TypeVar("T")
+_SAMPLES = 10
+
+
+class Profile(Generic[T]):
+    """Yields what the loader yields, and records every edge meanwhile. Passes add up."""
+
+    def __init__(self, source: Iterable[Any], steps: Sequence[tuple[str, Step]], name: str) -> None:
+        self.name = name
+        self._source, self._steps = source, [step for _, step in steps]
+        self._started_at = datetime.now(UTC)
+        self._measured, self._output = _instrument(source)
+        self._step_edges = []
+        taken = [edge.stage for edge in in_order(self._output)]
+        for label in unique([*taken, *(label for label, _ in steps)])[len(taken) :]:
+            edge = Edge(label, USER_STAGE)
+            edge.add_input(self._output)
+            self._step_edges.append(edge)
+            self._output = edge
+
+    def __iter__(self) -> Iterator[T]:
+        return run_chain(self._measured, self._steps, self._step_edges)
+
+    def __len__(self) -> int:
+        if self._steps or not isinstance(self._source, Sized):
+            raise TypeError("this loader has no length")
+        return len(self._source)
+
+    def __bool__(self) -> bool:
+        return True
+
+    def rows(self) -> list[Row]:
+        """The edges so far, from source to output, with the columns of the `latencies` table."""
+        return to_rows(self.name, self._tallies())
+
+    @property
+    def bottleneck(self) -> str | None:
+        """The slow stage; None before anything ran."""
+        return next((row["stage"] for row in self.rows() if row["bottleneck"]), None)
+
+    def save(self, path: str | os.PathLike[str], *, resolution: float = RESOLUTION) -> Path:
+        """Write a result that `benchlake run` collects: to a `.json` file, else to a new file in that folder.
+
+        In the watched series, an own time below `resolution` seconds for each element counts as that.
+        """
+        target = Path(path)
+        if target.suffix.lower() != ".json":
+            stem = re.sub(r"[^\w-]+", "-", self.name)[:80]
+            target /= f"profile-{stem}-{datetime.now(UTC):%Y%m%dT%H%M%S}-{os.urandom(4).hex()}.json"
+        self._saved(resolution).write(target)
+        return target
+
+    def __str__(self) -> str:
+        row = next((row for row in self.rows() if row["bottleneck"]), None)
+        if row is None:
+            return f"{self.name}: nothing was measured yet"
+        own = format_value(row["own_mean"], "s")
+        return (
+            f"{self.name}: the slow stage is {row['stage']}, {own} an element, {row['share']:.0%} of the work"
+        )
+
+    def _tallies(self) -> list[Tally]:
+        return [tally(edge) for edge in in_order(self._output)]
+
+    def _own_samples(self) -> dict[str, list[float]]:
+        edges = in_order(self._output)
+        return {edge.stage: [part.own / part.elements for part in edge.stretches(_SAMPLES)] for edge in edges}
+
+    def _saved(self, resolution: float) -> Saved:
+        rows = self.rows()
+        if not rows[-1]["count"]:
+            raise ValueError(f"no element has left the pipeline {self.name}, so there is nothing to save")
+        waits = [part.waited / part.elements for part in self._output.stretches(_SAMPLES)]
+        series = own_time_series(rows, self._own_samples(), resolution)
+        return Saved(
+            self._started_at,
+            [Series(self.name, "latency", "s", "lower", waits), *series],
+            {"latencies": rows},
+        )
+
+
+@overload
+def profile(source: Iterable[T], /, *, name: str = ...) -> Profile[T]: ...
+@overload
+def profile(source: Iterable[Any], /, *stages: Step | tuple[str, Step], name: str = ...) -> Profile[Any]: ...
+def profile(
+    source: Iterable[Any], /, *stages: Step | tuple[str, Step], name: str = "pipeline"
+) -> Profile[Any]:
+    """Wrap a `Dataset`, a PyTorch DataLoader, a tf.data iterator or any iterable, and the stages after it.
+
+    A stage is a function from an iterable to an iterable, or a pair of a name and such a function:
+    `batch(decode(read()))` becomes `profile(read(), decode, batch)`.
+    """
+    if not isinstance(source, Iterable) and not hasattr(source, "__getitem__"):
+        raise TypeError(f"profile needs an iterable, not {type(source).__name__}")
+    steps = [
+        stage if isinstance(stage, tuple) else (function_name(stage) or "stage", stage) for stage in stages
+    ]
+    if wrong := [step for _, step in steps if not callable(step)]:
+        raise TypeError(
+            f"a stage must be a function that takes the previous one, not {type(wrong[0]).__name__}"
+        )
+    return Profile(source, steps, name)
+
+
+def _instrument(source: Iterable[Any]) -> tuple[Iterable[Any], Edge]:
+    """`source` with its latency nodes, and the edge that leaves it."""
+    if isinstance(source, Dataset):
+        passes = _Passes(add_latency(source))
+        return passes, passes.output
+    if is_data_loader(source):
+        loader = TimedLoader(source)
+        return loader, loader.output
+    is_tensorflow = type(source).__module__.startswith("tensorflow")
+    name = "tf.data" if is_tensorflow else getattr(source, "__name__", "source")
+    edge = Edge("source" if name.startswith("<") else name, "source")
+    return watched(source, edge), edge
+
+
+class _Passes:
+    def __init__(self, dataset: Dataset[Any]) -> None:
+        self._dataset = dataset
+        self._edges: dict[str, Edge] = {}
+        iter(self)  # lays out the edges; nothing is read until an element is asked for
+        self.output = self._edges[dataset.stages[-1].name]
+
+    def __iter__(self) -> DatasetIterator[Any]:
+        return DatasetIterator(self._dataset, self._edges)

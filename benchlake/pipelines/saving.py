@@ -1,0 +1,70 @@
+"""Writes the JSON file of a profile or of the built-in suite, which `readers.profile` reads."""
+
+import json
+import os
+import platform
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, field
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+from benchlake.pipelines.tally import Row
+from benchlake.results import Better
+
+VERSION = 1
+RESOLUTION = 50e-6
+"""Seconds for each element. Below it a stage's time follows the state of the CPU's caches, and swings
+tenfold when another stage changes."""
+
+
+@dataclass(frozen=True)
+class Series:
+    benchmark: str
+    metric: str
+    unit: str
+    better: Better
+    values: list[float]
+    params: dict[str, str] = field(default_factory=dict)
+
+
+@dataclass
+class Saved:
+    started_at: datetime
+    series: list[Series]
+    tables: dict[str, list[Row]]
+    labels: dict[str, str] = field(default_factory=dict)
+    host: str = field(default_factory=platform.node)
+    environment: dict[str, str] = field(default_factory=dict)
+    config: dict[str, str] = field(default_factory=dict)
+    info: dict[str, str] = field(default_factory=dict)
+    warnings: list[str] = field(default_factory=list)
+
+    def write(self, path: Path) -> None:
+        """All or nothing, so that a nightly that looks into the folder never meets half a file."""
+        text = json.dumps({"benchlake_profile": VERSION, **asdict(self)}, default=_plain, allow_nan=False)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        partial = path.with_name(f".{path.name}.{os.getpid()}.tmp")
+        try:
+            partial.write_text(text + "\n", encoding="utf-8")
+            partial.replace(path)
+        finally:
+            partial.unlink(missing_ok=True)
+
+
+def own_time_series(
+    rows: Sequence[Row], samples: Mapping[str, list[float]], resolution: float
+) -> list[Series]:
+    """One series for each stage. `resolution` counts for each element that the stage takes in or gives."""
+    counts = {row["stage"]: row["count"] for row in rows}
+    series = []
+    for row in rows:
+        if row["count"]:
+            least = resolution * max(1, *(round(counts[name] / row["count"]) for name in row["inputs"]), 1)
+            values = [max(least, value) for value in samples[row["stage"]]]
+            series.append(Series(f"{row['pipeline']}/{row['stage']}", "own_time", "s", "lower", values))
+    return series
+
+
+def _plain(value: Any) -> str:
+    return value.isoformat() if isinstance(value, datetime) else str(value)
