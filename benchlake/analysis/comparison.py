@@ -19,6 +19,7 @@ VERDICTS = ("regression", "changed", "improvement", "inconclusive", "removed", "
 """In the order in which reports show them."""
 _EXACT_SAMPLES = 3
 """Equal values that it takes to believe that a counter does not vary."""
+_LIKELY_A_STEP = 0.1
 _ROUNDING = 1e-12
 
 
@@ -57,7 +58,7 @@ def compare(
     candidate: Figures,
     better: Sequence[str | None] | NDArray[np.object_],
     *,
-    min_change: float = 0.03,
+    min_change: float | Floats = 0.03,
     alpha: float = 0.05,
     noise: Noise | None = None,
     groups: Ints | None = None,
@@ -199,6 +200,8 @@ def _spread(
 
     past, past_df = moderate(history**2, noise.df, groups)
     past[(past == 0) & (noise.sides < _EXACT_SAMPLES)] = np.nan
+    # A few sides cannot tell an old step from noise, and taking it for noise would hide the next step.
+    past[(noise.sides < ENOUGH_RUNS) & (history > _LIKELY_A_STEP * scale.size) & np.isfinite(own)] = np.nan
     variance = np.where(np.isnan(past), own, np.fmax(old, past) + np.fmax(new, past))
     from_history = np.isfinite(past) & ~(own >= 2 * past)
     # A settled verdict rests on the history alone, unless the sides' own runs scatter more. A short

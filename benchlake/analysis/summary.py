@@ -68,16 +68,16 @@ def _trimmed(rows: Floats) -> tuple[Floats, Floats, float]:
     """The trimmed mean of sorted rows, its standard error, and that error's degrees of freedom."""
     count = rows.shape[1]
     cut = count // 5
-    error = _winsorized_error(rows, cut)
+    kept = count - 2 * cut
+    error = _winsorized_error(rows, cut, kept)
     if cut and (tied := error == 0).any():
         # A coarse clock ties the middle samples, which is no proof that there is no noise.
-        error[tied] = _winsorized_error(rows[tied], cut - 1)
-    return rows[:, cut : count - cut].mean(axis=1), error, count - 2 * cut - 1.0
+        error[tied] = _winsorized_error(rows[tied], cut - 1, kept)
+    return rows[:, cut : count - cut].mean(axis=1), error, kept - 1.0
 
 
-def _winsorized_error(rows: Floats, cut: int) -> Floats:
+def _winsorized_error(rows: Floats, cut: int, kept: int) -> Floats:
     count = rows.shape[1]
-    kept = count - 2 * cut
     winsorized = np.clip(rows, rows[:, cut, None], rows[:, count - cut - 1, None])
     error: Floats = np.sqrt(winsorized.var(axis=1) * count / (kept * (kept - 1)))
     return error

@@ -1,8 +1,37 @@
 """The `[compare]` section."""
 
+from collections.abc import Mapping
+from fnmatch import fnmatchcase
+from typing import Annotated, TypeVar
+
 from pydantic import Field, field_validator
 
 from benchlake.config.section import Section
+
+Value = TypeVar("Value")
+# Stage times and the built-in suite's disk and CPU figures are tight within a run, but drift between
+# runs on a shared machine by more than a short history can show.
+_BUILT_IN_MIN_CHANGES = {
+    "own_time": 0.1,
+    "builtin-*:own_time": 0.75,
+    "builtin-checkpoint:*": 0.75,
+    "builtin-*:latency": 0.75,
+    "builtin-train:*samples_per_second": 0.1,
+    "builtin-train:train_*": 0.1,
+}
+
+
+def last_match(patterns: Mapping[str, Value], benchmark: str, metric: str, default: Value) -> Value:
+    """The value of the last pattern that fits `metric` or `benchmark:metric`."""
+    both = f"{benchmark}:{metric}"
+    for pattern, value in reversed(list(patterns.items())):
+        if (
+            pattern in (metric, both)
+            or fnmatchcase(metric, pattern)
+            or (":" in pattern and fnmatchcase(both, pattern))
+        ):
+            return value
+    return default
 
 
 class CompareSettings(Section):
@@ -10,6 +39,11 @@ class CompareSettings(Section):
 
     min_change: float = Field(
         default=0.03, ge=0, lt=1, description="Smaller differences are ignored; 0.03 is 3%."
+    )
+    min_changes: dict[str, Annotated[float, Field(ge=0, lt=1)]] = Field(
+        default={},
+        description="`min_change` by metric or benchmark:metric pattern; the last match wins.",
+        examples=[{"instructions": 0.005, "BM_Network*:*": 0.2}],
     )
     alpha: float = Field(
         default=0.05,
@@ -30,3 +64,9 @@ class CompareSettings(Section):
         if same := [base for base, candidate in pairs if base == candidate]:
             raise ValueError(f'"{same[0]}" is paired with itself')
         return pairs
+
+    def min_change_of(self, benchmark: str, metric: str) -> float:
+        usual = self.min_change
+        if metric == "own_time" or benchmark.startswith("builtin-"):
+            usual = max(usual, last_match(_BUILT_IN_MIN_CHANGES, benchmark, metric, usual))
+        return last_match(self.min_changes, benchmark, metric, usual)

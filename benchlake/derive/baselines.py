@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from functools import cached_property
+from typing import NamedTuple
 
 from benchlake.analysis.figures import ENOUGH_RUNS
 from benchlake.config import Config
@@ -34,6 +35,23 @@ class Plan:
     """Where the other series take their latest value from."""
     why_past: str = ""
     noise: tuple[Past, ...] = ()
+
+
+class Fork(NamedTuple):
+    """What is known of where a commit left the default branch."""
+
+    commit: str | None
+    parents: Sequence[str] = ()
+    merge_base: str | None = None
+    time: datetime | None = None
+    depth: int | None = None
+    as_of: datetime | None = None
+    """Where `latest` stops, so that a verdict on an old branch does not change with every later night."""
+
+    @classmethod
+    def of(cls, run: Run) -> "Fork":
+        base = run.merge_base, run.merge_base_time, run.merge_base_depth
+        return cls(run.commit, run.parents, *base, run.started_at)
 
 
 def describe(side: Side) -> str:
@@ -69,26 +87,21 @@ class Timeline:
     def through(self, side: Side) -> Past:
         return Past(self.track, self.position[side.side_id] + 1)
 
-    def at_fork(self, run: Run) -> tuple[Past, str]:
-        """The part of this default branch that a run on another branch is compared with, and why."""
+    def at_fork(self, fork: Fork) -> tuple[Past, str]:
+        """The part of this default branch that a result of another branch is compared with, and why."""
         branch = self.track.branch
-        if run.merge_base:
-            fork = f"the merge base {run.merge_base[:12]}"
-            if run.merge_base in self._by_commit:
-                return self.through(self._by_commit[run.merge_base][-1]), f"{branch} at or before {fork}"
-            if run.merge_base_time and (end := self._count_up_to(run.merge_base_time, run.merge_base_depth)):
-                return Past(self.track, end), f"{branch} before {fork}"
-            remark = f"nothing was measured at or before {fork}"
-        else:
-            # A shallow clone has no merge base, but a pull request's merge commit has it as a parent.
-            for commit in (run.commit, *run.parents):
-                if commit in self._by_commit:
-                    why = f"{branch} at or before the merge base {commit[:12]}"
-                    return self.through(self._by_commit[commit][-1]), why
-            remark = "the merge base is not known"
-        # The latest by then: a verdict on an old branch must not change with every night of the default one.
-        end = self._count_up_to(run.started_at, None) or len(self.sides)
-        return Past(self.track, end), f"the latest of {branch} ({remark})"
+        # A shallow clone has no merge base, but a pull request's merge commit has it as a parent.
+        for commit in [fork.merge_base] if fork.merge_base else [fork.commit, *fork.parents]:
+            if commit and commit in self._by_commit:
+                why = f"{branch} at or before the merge base {commit[:12]}"
+                return self.through(self._by_commit[commit][-1]), why
+        remark = "the merge base is not known"
+        if fork.merge_base and fork.time:
+            if end := self._count_up_to(fork.time, fork.depth):
+                return Past(self.track, end), f"{branch} before the merge base {fork.merge_base[:12]}"
+            remark = f"nothing was measured at or before the merge base {fork.merge_base[:12]}"
+        end = self._count_up_to(fork.as_of, None) if fork.as_of else 0
+        return Past(self.track, end or len(self.sides)), f"the latest of {branch} ({remark})"
 
     def _count_up_to(self, time: datetime, depth: int | None) -> int:
         if depth is None:
@@ -136,7 +149,7 @@ class Planner:
         past, why, why_none = own.before(side), "the previous side", "none: this is the series' first side"
         if not self._config.is_default_branch(side.track.branch):
             if default:
-                past, why = default.at_fork(side.runs[0])
+                past, why = default.at_fork(Fork.of(side.runs[0]))
                 why_none = f"none: the series is not in {why}"
             else:
                 remark = " (the default branch has no results for this suite, variant and machine)"

@@ -56,7 +56,10 @@ class _History:
         keys = zip(series["benchmark"].to_pylist(), params, series["metric"].to_pylist(), strict=True)
         self.codes = catalogue.codes(list(keys))
         position = {run_id: at for at, side in enumerate(self._sides) for run_id in side.run_ids}
-        self._first = np.array([position[run_id] for run_id in series["first_run_id"].to_pylist()], np.int64)
+        self._first, self.last = (
+            np.array([position[run_id] for run_id in series[column].to_pylist()], dtype=np.int64)
+            for column in ("first_run_id", "last_run_id")
+        )
         self._block = lru_cache(max(3, _CACHED_VALUES // (_BLOCK * len(series) + 1)))(self._read_block)
 
     def _read_block(self, start: int) -> Floats:
@@ -115,13 +118,16 @@ class Sides:
     def window(self, codes: Ints, past: Past) -> Window:
         return self._history(past.track).window(codes, past.end)
 
+    def noise(self, candidate: Measured, past: Past) -> Noise | None:
+        """For a comparison with a base that the user named."""
+        return _noise([self.window(candidate.codes, past)], chosen=True)
+
     def current(self, track: Track) -> Iterator[Side]:
         """Newest first, the sides that later ones have not superseded."""
         sides = self.timelines[track].sides
-        codes = self._history(track).codes
-        latest, counts = np.unique(self.window(codes, Past(track, len(sides))).latest, return_counts=True)
+        latest, counts = np.unique(self._history(track).last, return_counts=True)
         for at, count in zip(latest[::-1], counts[::-1], strict=True):
-            if at >= 0 and 2 * count > len(self.measured(sides[at]).codes):
+            if 2 * count > len(self.measured(sides[at]).codes):
                 yield sides[at]
 
     def baseline(self, plan: Plan, candidate: Measured, formats: set[str]) -> Baseline:

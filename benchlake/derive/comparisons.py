@@ -30,9 +30,7 @@ def update_comparisons(store: Store, config: Config, rebuild: bool = False) -> l
         sides = Sides(store, read_runs(store), config)
         every = [side for timeline in sides.timelines.values() for side in timeline.sides]
         planner = Planner(sides.timelines, [side for side, _ in read_pins(store, every)], config)
-        settings = digest(
-            __version__, config.compare.min_change, config.compare.alpha, list(config.better.items())
-        )
+        settings = _settings(config)
         files, before = names_in(store, COMPARISONS), _read_index(store)
         index, stale = {}, []
         for side in every:
@@ -58,6 +56,13 @@ def update_comparisons(store: Store, config: Config, rebuild: bool = False) -> l
 def read_comparisons(store: Store, side_ids: Iterable[str]) -> list[Row]:
     """The stored rows of the sides. `derive.verdicts` orders them and gives their totals."""
     return rows(read_table(store, COMPARISONS, side_ids))
+
+
+def _settings(config: Config) -> str:
+    """Patterns go in as lists, because their order counts."""
+    compare = config.compare
+    patterns = list(config.better.items()), list(compare.min_changes.items())
+    return digest(__version__, compare.min_change, compare.alpha, patterns)
 
 
 def _write_side(sides: Sides, side: Side, plans: Sequence[Plan]) -> int | None:

@@ -19,6 +19,7 @@ Columns = dict[str, NDArray[Any]]
 Row = dict[str, Any]
 Key = tuple[str, Params, str]
 """Benchmark, params and metric: what a series shares with its like on another branch, variant or machine."""
+_ENTRY = ("benchmark", "params", "metric", "group", "better", "min_change", "name")
 
 
 def objects(items: Iterable[object]) -> Objects:
@@ -44,24 +45,32 @@ class Catalogue:
         self.config = config
         self._codes: dict[Key, int] = {}
         self._metrics: dict[str, int] = {}
-        self._entries = np.empty((0, 6), dtype=object)
+        self._entries = np.empty((0, len(_ENTRY)), dtype=object)
 
     def codes(self, keys: Sequence[Key]) -> Ints:
         if new := [key for key in dict.fromkeys(keys) if key not in self._codes]:
             self._codes.update({key: code for code, key in enumerate(new, len(self._codes))})
-            entries = objects(field for key in new for field in self._entry(*key)).reshape(-1, 6)
+            entries = objects(field for key in new for field in self._entry(*key)).reshape(-1, len(_ENTRY))
             self._entries = np.vstack([self._entries, entries])
         return np.array([self._codes[key] for key in keys], dtype=np.int64)
 
     def _entry(self, benchmark: str, params: Params, metric: str) -> tuple[object, ...]:
         group = self._metrics.setdefault(metric, len(self._metrics))
         name = "\0".join([benchmark, *map("\0".join, params), metric])
-        return benchmark, params, metric, group, self.config.direction(benchmark, metric, None), name
+        better = self.config.direction(benchmark, metric, None)
+        return (
+            benchmark,
+            params,
+            metric,
+            group,
+            better,
+            self.config.compare.min_change_of(benchmark, metric),
+            name,
+        )
 
     def describe(self, codes: Ints) -> Columns:
-        """The key's parts, a number for the metric, the configured direction, and a text to sort by."""
-        names = ("benchmark", "params", "metric", "group", "better", "name")
-        return dict(zip(names, self._entries[codes].T, strict=True))
+        """The key's parts, a number for the metric, what the config says, and a text to sort by."""
+        return dict(zip(_ENTRY, self._entries[codes].T, strict=True))
 
 
 @dataclass(frozen=True)
@@ -135,7 +144,7 @@ def pair(
         before,
         after,
         better,
-        min_change=catalogue.config.compare.min_change,
+        min_change=about["min_change"].astype(np.float64),
         alpha=catalogue.config.compare.alpha,
         noise=noise,
         groups=about["group"].astype(np.int64),

@@ -1,6 +1,7 @@
 """Pinned baselines. Pinning and unpinning are events; a pin names a run, and through it the run's side."""
 
 from collections.abc import Iterable
+from typing import Any
 
 from benchlake.lake.events import Event, current_user, read_events, record_event
 from benchlake.lake.runs import Side
@@ -33,3 +34,17 @@ def read_pins(store: Store, sides: Iterable[Side]) -> list[tuple[Side, Event]]:
             if event.data["action"] == "pin":
                 pins[side.side_id] = side, event
     return list(reversed(pins.values()))
+
+
+def pin_rows(pins: Iterable[tuple[Side, Event]]) -> list[dict[str, Any]]:
+    return [
+        {
+            **side.track._asdict(),
+            "commit": side.commit,
+            "run_ids": side.run_ids,
+            "pinned_at": event.at,
+            "actor": event.actor,
+            "note": event.note,
+        }
+        for side, event in pins
+    ]

@@ -1,7 +1,7 @@
 """What rows of `comparisons` add up to: their order, the totals, and the gate."""
 
 from collections.abc import Iterable, Mapping
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -9,12 +9,13 @@ from benchlake.analysis.comparison import VERDICTS, total_improvement
 from benchlake.analysis.comparison_caveats import Caveat
 
 Row = Mapping[str, Any]
+AnyRow = TypeVar("AnyRow", bound=Row)
 _RANK = {verdict: rank for rank, verdict in enumerate(VERDICTS)}
 _BLIND = -0.5
 """An interval that reaches down to here cannot rule out even a gross regression."""
 
 
-def in_order(rows: Iterable[Row]) -> list[Row]:
+def in_order(rows: Iterable[AnyRow]) -> list[AnyRow]:
     """Regressions first; within a verdict the largest change, or the worst if it is in doubt."""
 
     def place(row: Row) -> tuple[int, float]:

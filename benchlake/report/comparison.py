@@ -2,12 +2,15 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from benchlake.analysis.comparison import VERDICTS
 from benchlake.derive.verdicts import in_order, totals_of
 from benchlake.report.blocks import Block, Bullets, Cell, Grid, Heading, Paragraph, Text, Tone
 from benchlake.units import MISSING, format_change, format_value, plural
+
+if TYPE_CHECKING:
+    from benchlake.derive.compare_request import Outcome
 
 Row = Mapping[str, Any]
 _TONES: dict[str, Tone] = {"regression": "bad", "improvement": "good", "changed": "warn", "unchanged": "dim"}
@@ -29,6 +32,41 @@ def comparison_blocks(rows: Sequence[Row], limit: int | None = None, level: int 
     if totals := [total for total in totals_of(rows) if total["benchmarks"]]:
         blocks += [Heading("Totals", level), totals_grid(totals[:limit])]
     return blocks
+
+
+def outcome_blocks(outcome: "Outcome", limit: int | None = None) -> list[Block]:
+    """What `benchlake compare` found: a section for each suite, variant and machine."""
+    blocks: list[Block] = [Heading(f"{outcome.candidate} against {outcome.base}")]
+    if outcome.failures:
+        blocks.append(Bullets([Text(failure, "bad") for failure in outcome.failures[:limit]]))
+    if outcome.unjudged:
+        blocks.append(Paragraph(Text(f"Nothing could be judged: {outcome.unjudged}.", "warn")))
+    sections: dict[str, list[Row]] = {}
+    for row in outcome.rows:
+        sections.setdefault("{suite}/{variant} on {machine}".format_map(row), []).append(row)
+    for place, rows in sections.items():
+        several = len(sections) > 1
+        blocks += [*[Heading(place, 3)] * several, *comparison_blocks(rows, limit, 3 + several)]
+    if outcome.notes:
+        blocks += [Heading("Notes", 3), Bullets(outcome.notes[:limit])]
+    return blocks
+
+
+def pin_blocks(pins: Sequence[Row]) -> list[Block]:
+    if not pins:
+        return [Paragraph("Nothing is pinned: each series is compared with its previous side.")]
+    labels = ("suite", "variant", "machine", "branch")
+    rows = [
+        [
+            *(pin[name] for name in labels),
+            (pin["commit"] or "")[:12],
+            pin["run_ids"][0],
+            f"{pin['pinned_at']:%Y-%m-%d} {pin['actor'] or ''}",
+            pin["note"] or "",
+        ]
+        for pin in pins
+    ]
+    return [Grid((*labels, "commit", "run", "pinned", "note"), rows)]
 
 
 def headline(rows: Sequence[Row]) -> Text:

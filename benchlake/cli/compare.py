@@ -1,0 +1,114 @@
+"""`benchlake compare`."""
+
+import os
+import sys
+from enum import StrEnum
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from benchlake.cli.common import BAD_INPUT, PARTIAL, REGRESSION, Common, print_json, warn
+from benchlake.errors import UsageError
+
+if TYPE_CHECKING:
+    from benchlake.derive.compare_request import Outcome
+
+_STEP_SUMMARY_ROWS = 100
+"""For each verdict; GitHub drops a summary of more than 1 MiB."""
+
+
+class Format(StrEnum):
+    table = "table"
+    markdown = "markdown"
+    csv = "csv"
+    json = "json"
+
+
+def _label(name: str) -> Any:
+    return typer.Option(help=f"Take only this {name} from the lake.", metavar="NAME", show_default=False)
+
+
+def command(
+    common: Common,
+    base: Annotated[str, typer.Argument(help="A file, folder, run id, commit or branch.", metavar="BASE")],
+    candidate: Annotated[str, typer.Argument(help="The same, for what is judged.", metavar="CANDIDATE")],
+    format: Annotated[Format, typer.Option(help="How to print the result.")] = Format.table,
+    fail_on_regression: Annotated[
+        bool,
+        typer.Option(
+            "--fail-on-regression", help="Exit with 1 on a regression, 2 if nothing could be judged."
+        ),
+    ] = False,
+    min_change: Annotated[
+        float | None,
+        typer.Option(help="Ignore smaller differences; 0.03 is 3%.", metavar="FRACTION", show_default=False),
+    ] = None,
+    suite: Annotated[str, _label("suite")] = "",
+    variant: Annotated[str, _label("variant")] = "",
+    machine: Annotated[str, _label("machine")] = "",
+) -> int:
+    """Compare two results, runs, commits or branches, benchmark by benchmark."""
+    from benchlake.derive.compare_request import compare_request
+
+    config = common.load_config()
+    if min_change is not None:
+        if not 0 <= min_change < 1:
+            raise UsageError(f"--min-change {min_change:g}: give a fraction from 0 to under 1; 0.03 is 3%")
+        config = config.model_copy(
+            update={"compare": config.compare.model_copy(update={"min_change": min_change})}
+        )
+    outcome = compare_request(
+        config, base, candidate, {"suite": suite, "variant": variant, "machine": machine}
+    )
+    _write_step_summary(outcome)
+    try:
+        _print(outcome, Format.json if common.json else format)
+        sys.stdout.flush()
+    except BrokenPipeError:  # `| head` must not turn a failed gate into a pass
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    return _gate(outcome) if fail_on_regression else 0
+
+
+def _print(outcome: "Outcome", format: Format) -> None:
+    from benchlake.derive.verdicts import totals_of
+    from benchlake.report.comparison import outcome_blocks
+    from benchlake.report.csv_output import write_csv
+    from benchlake.report.markdown import to_markdown
+    from benchlake.report.terminal import show, visible
+
+    rows, notes = outcome.rows, outcome.failures + outcome.notes
+    if format == Format.json:
+        print_json({"rows": rows, "totals": totals_of(rows), "notes": notes})
+    elif format == Format.csv:
+        write_csv(sys.stdout, list(rows[0]) if rows else [], (list(row.values()) for row in rows))
+        for note in notes:
+            warn(visible(note))
+    elif format == Format.markdown:
+        print(to_markdown(outcome_blocks(outcome)), end="")
+    else:
+        show(outcome_blocks(outcome))
+
+
+def _write_step_summary(outcome: "Outcome") -> None:
+    from benchlake.report.comparison import outcome_blocks
+    from benchlake.report.markdown import to_markdown
+
+    if path := os.environ.get("GITHUB_STEP_SUMMARY"):
+        try:
+            with open(path, "a", encoding="utf-8", errors="backslashreplace") as file:
+                file.write(to_markdown(outcome_blocks(outcome, _STEP_SUMMARY_ROWS)) + "\n")
+        except OSError as error:
+            warn(f"cannot write the step summary to {path}: {error.strerror}")
+
+
+def _gate(outcome: "Outcome") -> int:
+    from benchlake.report.terminal import visible
+
+    if outcome.unjudged:
+        warn(visible(f"the gate could judge nothing: {outcome.unjudged}"))
+        return BAD_INPUT
+    if outcome.regressed:
+        return REGRESSION
+    for failure in outcome.failures:
+        warn(visible(failure))
+    return PARTIAL if outcome.failures else 0

@@ -1,0 +1,66 @@
+"""`benchlake pin`."""
+
+from typing import Annotated, Any
+
+import typer
+
+from benchlake.cli.common import Common, print_json
+from benchlake.errors import UsageError
+
+
+def _label(name: str) -> Any:
+    return typer.Option(help=f"Only for this {name}.", metavar="NAME", show_default=False)
+
+
+def command(
+    common: Common,
+    what: Annotated[
+        str, typer.Argument(help="A run id, a commit, or a branch (its latest results).", show_default=False)
+    ] = "",
+    remove: Annotated[bool, typer.Option("--remove", help="Unpin WHAT, or everything.")] = False,
+    note: Annotated[str, typer.Option(help="Why.", metavar="TEXT", show_default=False)] = "",
+    suite: Annotated[str, _label("suite")] = "",
+    variant: Annotated[str, _label("variant")] = "",
+    machine: Annotated[str, _label("machine")] = "",
+) -> None:
+    """Make a result the baseline of all that come after it. Without arguments, list the pins."""
+    from benchlake.derive.compare_references import find_runs
+    from benchlake.derive.comparison_sides import Sides
+    from benchlake.derive.comparisons import update_comparisons
+    from benchlake.derive.pins import pin, pin_rows, read_pins, unpin
+    from benchlake.lake import open_lake
+    from benchlake.lake.runs import group_sides, read_runs
+    from benchlake.report.comparison import pin_blocks
+    from benchlake.report.terminal import show
+
+    config = common.load_config()
+    store = open_lake(config.lake)
+    runs = read_runs(store)
+    labels = {
+        name: value for name, value in (("suite", suite), ("variant", variant), ("machine", machine)) if value
+    }
+    every = group_sides(runs)
+    kind, named = find_runs(runs, what, config, labels) if what else ("", runs)
+    side_ids = {run.side_id for run in named if labels.items() <= run.track._asdict().items()}
+    if remove:
+        pinned = [side for side, _ in read_pins(store, every) if side.side_id in side_ids]
+        if not pinned:
+            raise UsageError(f'"{what}" is not pinned' if what else "nothing is pinned")
+        for side in pinned:
+            unpin(store, side, note)
+    elif what:
+        sides = [side for side in every if side.side_id in side_ids]
+        if not sides:
+            raise UsageError(f'"{what}" has other labels: {named[0].track}')
+        if kind == "branch":
+            lake = Sides(store, runs, config)
+            sides = [side for track in {side.track for side in sides} for side in lake.current(track)]
+        for side in sorted(sides, key=lambda side: side.order):
+            pin(store, side, note)
+    if remove or what:
+        update_comparisons(store, config)
+    rows = pin_rows(read_pins(store, every))
+    if common.json:
+        print_json(rows)
+    else:
+        show(pin_blocks(rows))

@@ -1,0 +1,70 @@
+"""Seeded nights of 2,000 benchmarks, of which the first may be slower."""
+
+import numpy as np
+import pytest
+
+from benchlake.analysis.comparison import compare
+from benchlake.analysis.comparison_noise import between_runs
+from benchlake.analysis.figures import pool
+from benchlake.analysis.summary import summarize
+
+BENCHMARKS = 2000
+
+
+def side(samples):
+    count, repetitions = samples.shape
+    return pool(summarize(samples.ravel(), np.arange(count + 1) * repetitions), np.arange(count), count)
+
+
+def judge(base, candidate, history=()):
+    noise = between_runs(np.stack([night.value for night in history], axis=1)) if history else None
+    return compare(base, candidate, ["lower"] * BENCHMARKS, noise=noise, groups=np.zeros(BENCHMARKS, int))
+
+
+def nights(rng, count, between, repetitions=10):
+    shape = (BENCHMARKS, repetitions)
+    return [
+        side(np.exp(between * rng.normal(size=(BENCHMARKS, 1)) + 0.005 * rng.normal(size=shape)))
+        for _ in range(count)
+    ]
+
+
+@pytest.mark.parametrize(("earlier", "repetitions"), [(5, 10), (5, 1), (30, 10)])
+@pytest.mark.parametrize("noise", ["alike", "spread out", "a few wild"])
+def test_without_a_change_at_most_one_night_in_twenty_reports_a_regression(noise, earlier, repetitions):
+    rng = np.random.default_rng(1)
+    between = {
+        "alike": 0.02,
+        "spread out": 0.02 * np.exp(0.7 * rng.normal(size=(BENCHMARKS, 1))),
+        "a few wild": np.where(np.arange(BENCHMARKS)[:, None] % 50, 0.02, 0.3),
+    }[noise]
+    sides = nights(rng, earlier + 60, between, repetitions)
+    found = [judge(sides[n - 1], sides[n], sides[n - earlier : n]) for n in range(earlier, len(sides))]
+    assert not any(night.provisional.any() for night in found)
+    assert np.mean([(night.verdict == "regression").any() for night in found]) <= 0.05
+
+
+def lone_slowdowns(factor, repetitions, outlier=1.0, outlier_in=1, trials=40):
+    rng = np.random.default_rng(2)
+    for _ in range(trials):
+        samples = np.exp(0.02 * rng.normal(size=(2, BENCHMARKS, repetitions)))
+        samples[1, 0] *= factor
+        samples[outlier_in, 0, 0] *= outlier
+        yield judge(side(samples[0]), side(samples[1])).verdict[0]
+
+
+@pytest.mark.parametrize("outlier_in", [0, 1], ids=["base", "candidate"])
+def test_a_lone_slowdown_of_a_fifth_is_found_despite_an_outlier(outlier_in):
+    assert np.mean([verdict == "regression" for verdict in lone_slowdowns(1.2, 10, 1.6, outlier_in)]) >= 0.9
+
+
+def test_a_lone_doubling_with_three_repetitions_is_found():
+    assert set(lone_slowdowns(2, 3)) == {"regression"}
+
+
+def test_a_quiet_series_is_not_drowned_by_its_noisy_neighbours():
+    between = np.full((BENCHMARKS, 1), 0.1)
+    between[0] = 0
+    *history, tonight = nights(np.random.default_rng(3), 21, between)
+    tonight.value[0] *= 1.05
+    assert judge(history[-1], tonight, history).verdict[0] == "regression"
