@@ -1,0 +1,162 @@
+"""fio's `json` and `json+` output, of local jobs or of several clients."""
+
+import os
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from datetime import UTC, datetime
+from typing import Any
+
+from benchlake.readers.base import Document
+from benchlake.results import Better, Problem, Result, SampleBuilder
+
+FORMAT = "fio"
+Job = dict[str, Any]
+_TOTAL = "All clients"
+_DIRECTIONS = ("read", "write", "trim", "mixed", "sync")
+_LATENCIES = {
+    f"{kind}{suffix}": unit
+    for suffix, unit in (("", 1e-6), ("_ns", 1e-9))
+    for kind in ("slat", "clat", "lat")
+}
+# Job names are often just "test", so the shape of the load is part of the series.
+_SHAPE = ("rw", "bs", "iodepth", "numjobs")
+_ALIASES = {"readwrite": "rw", "blocksize": "bs"}
+_MESSAGE = re.compile(r"^(?:<\S+> )?(?:fio|note): .*", re.MULTILINE)
+_MOST_MESSAGES = 10
+
+
+def fits(value: Any) -> bool:
+    return isinstance(value, dict) and "fio version" in value
+
+
+def recognise(document: Document) -> bool:
+    return document.holds_json(fits, '"fio version"')
+
+
+def read(document: Document) -> list[Result]:
+    runs: list[dict[str, Any]] = []
+    for report in filter(fits, document.json_documents):
+        if runs and _continues(runs[-1], report):
+            runs.pop()
+        if _jobs(report):
+            runs.append(report)
+    if not runs:
+        raise document.error(" ".join(["fio ran no job.", *_messages(document)]))
+    return [_result(report, document) for report in runs]
+
+
+def _jobs(report: dict[str, Any]) -> list[Job]:
+    return [*report.get("jobs", []), *report.get("client_stats", [])]
+
+
+def _messages(document: Document) -> list[str]:
+    return list(dict.fromkeys(_MESSAGE.findall(document.text)))[:_MOST_MESSAGES]
+
+
+def _continues(earlier: dict[str, Any], later: dict[str, Any]) -> bool:
+    """Whether two documents are one run's (`--status-interval`, cumulative) and not two appended runs."""
+    before, after = _jobs(earlier), _jobs(later)
+    if not after or not {job["jobname"] for job in before} <= {job["jobname"] for job in after}:
+        return False
+    moved, busy = (_sum(after, key) - _sum(before, key) for key in ("io_bytes", "runtime"))
+    if moved < 0 or busy < 0 or after[0].get("job options") != before[0].get("job options"):
+        return False
+    if "elapsed" not in before[0] or "timestamp" not in earlier:
+        return moved > 0
+    elapsed = after[0]["elapsed"] - before[0]["elapsed"]
+    passed = _time(later) - _time(earlier)
+    # Both clocks are cut to whole seconds; so is the timestamp of old versions.
+    slack = 1 if "timestamp_ms" in later else 2
+    return bool(abs(passed - elapsed) < slack and (moved > 0 or elapsed > 0 or busy == 0))
+
+
+def _sum(jobs: list[Job], key: str) -> float:
+    return float(sum(job.get(direction, {}).get(key, 0) for job in jobs for direction in _DIRECTIONS))
+
+
+def _time(report: dict[str, Any]) -> float:
+    return float(report["timestamp_ms"] / 1000 if "timestamp_ms" in report else report["timestamp"])
+
+
+def _options(*levels: dict[str, Any]) -> dict[str, str]:
+    return {_ALIASES.get(key, key): str(value) for level in levels for key, value in level.items()}
+
+
+def _result(report: dict[str, Any], document: Document) -> Result:
+    builder = SampleBuilder()
+    problems = [Problem("warning", "", message) for message in _messages(document)]
+    shared = _options(report.get("global options", {}))
+    config = dict(shared)
+    for job, params in _series(_jobs(report), shared):
+        name = job["jobname"]
+        config.update({f"{name}.{key}": value for key, value in _options(job.get("job options", {})).items()})
+        figures = list(_figures(job))
+        if code := job.get("error"):
+            where = f" on {params['hostname']}" if "hostname" in params else ""
+            problems.append(Problem("failed", name, f"fio error {code}{where}: {os.strerror(code)}"))
+        elif not figures:
+            problems.append(Problem("skipped", name, "the job did no I/O"))
+        else:
+            for metric, value, unit, better in figures:
+                builder.add(name, metric, [value], unit, better, params)
+    return Result(
+        FORMAT,
+        builder.build(),
+        started_at=datetime.fromtimestamp(_time(report), UTC) if "timestamp" in report else None,
+        environment={"fio_version": str(report["fio version"]).removeprefix("fio-")},
+        config=config,
+        problems=list(dict.fromkeys(problems)),
+    )
+
+
+def _series(jobs: list[Job], shared: dict[str, str]) -> Iterator[tuple[Job, dict[str, str]]]:
+    """Each job with its params. Clones share them; namesakes get the options that tell them apart."""
+    namesakes: dict[str, list[tuple[Job, dict[str, str]]]] = defaultdict(list)
+    for job in jobs:
+        client = {key: job[key] for key in ("hostname", "port") if key in job}
+        namesakes[job["jobname"]].append((job, _options(shared, job.get("job options", {}), client)))
+    for name, members in namesakes.items():
+        if name == _TOTAL and "hostname" in members[-1][0]:
+            yield members[-1][0], {}  # it bears the name of whichever client finished last
+            continue
+        keys = {key for _, options in members for key in options}
+        differing = {key for key in keys if len({options.get(key) for _, options in members}) > 1}
+        clones = defaultdict(list)
+        for job, options in members:
+            params = {key: options[key] for key in {*_SHAPE, "hostname", *differing} if key in options}
+            clones[frozenset(params.items())].append((job, params))
+        for group in clones.values():
+            yield from group
+
+
+def _figures(job: Job) -> Iterator[tuple[str, float, str, Better]]:
+    used = [
+        name
+        for name in _DIRECTIONS
+        if any(job.get(name, {}).get(k) for k in ("total_ios", "io_bytes", "iops"))
+    ]
+    for direction in used:
+        block = job[direction]
+        if "bw_bytes" in block:
+            yield f"{direction}.bw_bytes", block["bw_bytes"], "bytes/s", "higher"
+        elif "bw" in block:
+            yield f"{direction}.bw", block["bw"] * 1024.0, "bytes/s", "higher"
+        if "iops" in block:
+            yield f"{direction}.iops", block["iops"], "1/s", "higher"
+        for key, unit in _LATENCIES.items():
+            for name, value in _latencies(block.get(key, {})):
+                yield f"{direction}.{key}.{name}", value * unit, "s", "lower"
+    for key in ("usr_cpu", "sys_cpu"):
+        if used and key in job:
+            yield key, job[key], "%", None
+
+
+def _latencies(block: dict[str, Any]) -> Iterator[tuple[str, float]]:
+    """A latency that was not measured is all zeros, as are the unused slots of old percentile lists."""
+    percentiles = {
+        f"percentile.{rank}": value for rank, value in block.get("percentile", {}).items() if float(rank)
+    }
+    if block.get("mean") or any(percentiles.values()):
+        yield from ((name, block[name]) for name in ("mean", "max") if block.get(name))
+        yield from percentiles.items() if any(percentiles.values()) else ()

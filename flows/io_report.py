@@ -1,0 +1,24 @@
+"""folder -> I/O report"""
+
+from typing import Annotated, Any
+
+from prefect import flow
+from prefect.states import Completed
+from pydantic import Field
+
+from benchlake.tasks.common import flow_config
+from benchlake.tasks.io import report_io
+
+
+@flow(name="io-report", flow_run_name="I/O report on {folder}")
+def io_report(
+    folder: Annotated[
+        str, Field(min_length=1, description="A DLIO output folder, a folder of them, or an iostat trace.")
+    ],
+    devices: Annotated[
+        str, Field(description="The devices to total, as patterns between spaces. Empty: as configured.")
+    ] = "",
+) -> Any:
+    """Show the I/O report of a folder as an artifact. Nothing is stored in the lake."""
+    failures = report_io(flow_config(), folder, devices.split())
+    return Completed(name="Partial", message="\n".join(failures)) if failures else None

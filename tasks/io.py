@@ -1,0 +1,25 @@
+"""The I/O report of a folder, outside the lake."""
+
+from collections.abc import Sequence
+
+from benchlake.collect.io_runs import read_io_runs
+from benchlake.config import Config
+from benchlake.measure.exclusive import heavy_work
+from benchlake.report.io import run_blocks
+from benchlake.tasks.common import progress, show_artifact, stage_task
+from benchlake.units import plural
+
+_MOST_ARTIFACTS = 20
+
+
+@stage_task
+def report_io(config: Config, folder: str, devices: Sequence[str]) -> list[str]:
+    """Shows each run's report as an artifact. Returns the inputs that failed, with the reasons."""
+    with heavy_work():
+        runs, failures = read_io_runs(config.resolve(folder), config, devices)
+    for run in runs[:_MOST_ARTIFACTS]:
+        show_artifact("io-report", run_blocks(run), "Throughput, utilisation, disks and CPU of each phase")
+    progress(f"Reported on {min(len(runs), _MOST_ARTIFACTS)} of {plural(len(runs), 'I/O run')}")
+    for failure in failures:
+        progress(str(failure))
+    return [str(failure) for failure in failures]
