@@ -1,13 +1,13 @@
 """What differs between two models, in words. It needs only their `fingerprints` rows."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from benchlake.models.contents import is_weight, shape_text
 from benchlake.units import plural
 
 _NAMES_SHOWN = 3
-_NOUNS = {"program": "entry point", "signatures": "signature", "weights": "tensor", "assets": "file"}
+PARTS = {"program": "entry point", "signatures": "signature", "weights": "tensor", "assets": "file"}
 
 
 class Difference(NamedTuple):
@@ -65,10 +65,10 @@ def _compare(
             yield Difference(part, name, "changed", f"was {was}, now {now}" if was != now else same_type)
 
 
-def in_words(differences: list[Difference]) -> str:
+def in_words(differences: Sequence[Difference]) -> str:
     """`weights differ (1 tensor: b)`, or `same model`."""
     phrases = []
-    for part, noun in _NOUNS.items():
+    for part, noun in PARTS.items():
         if items := [item for item in differences if item.part == part]:
             names = [item.name + ("" if item.change == "changed" else f" {item.change}") for item in items]
             listed = ", ".join(names[:_NAMES_SHOWN]) + (", ..." if len(names) > _NAMES_SHOWN else "")

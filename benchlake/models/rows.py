@@ -1,6 +1,7 @@
 """One model as a row of the `fingerprints` table."""
 
 import os
+from collections.abc import Iterable, Mapping
 from importlib import import_module
 from typing import Any
 
@@ -95,3 +96,29 @@ def _record_metrics(row: Row, contents: Contents, readings: Readings) -> None:
         metrics.read_fingerprint.set(metrics.fingerprint_json(row))
         joined = metrics.join_path_and_singleprint(row["path"], row["singleprint"])
         metrics.read_path_and_singleprint.set(joined)
+
+
+def read_all(paths: Iterable[str], verify: bool, cache: bool) -> tuple[list[Row], list[InputError]]:
+    """Every model at `paths`. A bad one does not stop the others."""
+    found, rows, errors = [], [], []
+    for path in paths:
+        try:
+            found += find_models(path)
+        except InputError as error:
+            errors.append(error)
+    for path in dict.fromkeys(found):
+        try:
+            rows.append(read_model(path, verify, cache))
+        except InputError as error:
+            errors.append(error)
+    return rows, errors
+
+
+def caveat(row: Mapping[str, Any]) -> str:
+    """What is wrong with a SavedModel's `fingerprint.pb`, if anything."""
+    if row["stale"]:
+        names = ", ".join(row["stale_hashes"])
+        return f"fingerprint.pb is stale: it was written for files with another {names}."
+    return (
+        "fingerprint.pb cannot be parsed; the hashes come from the model." if row["found"] == "ERROR" else ""
+    )

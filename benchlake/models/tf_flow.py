@@ -18,6 +18,7 @@ from benchlake.tfproto import Message
 # Attributes that describe the saving process, not the computation.
 _INCIDENTAL = {b"shared_name", b"debug_name", b"container", b"config", b"config_proto", b"token", b"metadata"}
 _PRIVATE_BUT_FELT = {b"_XlaMustCompile", b"_XlaCompile"}
+_LIST_OR_FUNCTION = (b"\x0a", b"\x52")  # the tags with which such an attribute starts
 _PASS_THROUGH = (b"Identity", b"NoOp")
 
 
@@ -92,9 +93,8 @@ class Library:
 
     def _attribute(self, value: Message) -> bytes:
         data: bytes = value.SerializeToString()
-        if data[:1] in (b"\x0a", b"\x52"):  # a list or a function
-            if called := [value.func] if value.HasField("func") else value.list.func:
-                return combine(*(self.function(f.name) + combine(*self.attributes(f.attr)) for f in called))
+        if data[:1] in _LIST_OR_FUNCTION and (called := [value.func] if data[0] == 0x52 else value.list.func):
+            return combine(*(self.function(f.name) + combine(*self.attributes(f.attr)) for f in called))
         return data if len(data) < 16 else xxh3_128_digest(data)
 
     def function(self, name: bytes) -> bytes:

@@ -14,6 +14,7 @@ _INIT_SIGNATURE = b"__saved_model_init_op"
 _INIT_COLLECTIONS = (b"saved_model_main_op", b"legacy_init_op", b"table_initializer")
 _VARIABLES = (b"Variable", b"VariableV2", b"VarHandleOp")
 _SAVER_SCOPE = re.compile(rb"(^|/)save(_\d+)?/")
+_TRACE = re.compile(r"\.trace_\d+$")  # repeats one of its parent's concrete functions
 _USUAL_METHOD = b"tensorflow/serving/predict"
 
 
@@ -109,7 +110,7 @@ class Program:
         for index, path in paths.items():
             saved = objects[index]
             names = filter(None, (*saved.function.concrete_functions, saved.bare_function.concrete_function))
-            if traces := sorted(set(map(trace, names))):
+            if not _TRACE.search(path) and (traces := sorted(set(map(trace, names)))):
                 yield path, combine(*traces)
 
     def _captured(self, saved: Message, path: str) -> bytes:

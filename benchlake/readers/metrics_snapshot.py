@@ -17,7 +17,8 @@ def recognise(document: Document) -> bool:
 
 
 def read(document: Document) -> list[Result]:
-    return [_result(from_document(content, document.name)) for content in document.json_documents]
+    results = [_result(from_document(content, document.name)) for content in document.json_documents]
+    return [result for result in results if result.samples.measures]  # text gauges alone are no run
 
 
 def _result(snapshot: Snapshot) -> Result:

@@ -4,6 +4,8 @@ import pyarrow as pa
 
 from benchlake.tables.spec import BOOL, INT, MAP, RUN_ID, TEXT, TEXTS, Column, Table
 
+FORMAT = "models"
+"""The `format` of the runs that hold fingerprints."""
 _TENSORS = pa.list_(
     pa.struct([("name", TEXT), ("dtype", TEXT), ("shape", pa.list_(INT)), ("bytes", INT), ("hash", TEXT)])
 )

@@ -1,0 +1,93 @@
+"""A `models` source as one run, whose rows are the fingerprints of its models."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+
+from benchlake.collect.labels import look_around
+from benchlake.collect.plan import Plan, reason_of
+from benchlake.collect.stage import Staged, Stager
+from benchlake.config import Config
+from benchlake.config.sources import Source
+from benchlake.errors import InputError
+from benchlake.ids import digest
+from benchlake.lake import Store
+from benchlake.lake.runs import Track, read_runs
+from benchlake.models import find_models
+from benchlake.models.files import printable
+from benchlake.models.rows import Row, caveat, read_model
+from benchlake.nights import Failure
+from benchlake.results import Problem, Result, SampleBuilder
+from benchlake.secrets import redact
+from benchlake.tables.models import FINGERPRINTS, FORMAT
+
+
+def stage_models(store: Store, plan: Plan, source: Source) -> Staged:
+    given = plan.labels_for(source)
+    results, failures = read_models(source, plan.config, store, {**plan.around.labels, **given})
+    stager = Stager(store, plan)
+    stager.staged.failures += failures
+    for result in results:
+        result.info["night_id"] = plan.night_id
+        stager.add_result(result, source.title, given)
+    return stager.staged
+
+
+def read_models(
+    source: Source, config: Config, store: Store, labels: Mapping[str, str] | None = None
+) -> tuple[list[Result], list[Failure]]:
+    """One result for all the models that can be read, and a failure for each of the others."""
+    rows, failures = _fingerprint_all(source, config)
+    if not rows:
+        return [], failures
+    labels = labels or look_around(config).labels
+    track = Track(*(labels[name] for name in Track._fields))
+    state = digest(rows, not failures)
+    earlier = [r for r in read_runs(store) if (r.format, r.source, r.track) == (FORMAT, source.title, track)]
+    # Labels enter a run's id. Naming the run that this state follows makes a return to an earlier state
+    # a new run, while a rerun with nothing new stays a duplicate.
+    follows = ""
+    if latest := max(earlier, key=lambda run: run.collected_at, default=None):
+        follows = latest.info["follows"] if latest.info["files_hash"] == state else latest.run_id
+    result = Result(
+        FORMAT,
+        SampleBuilder().build(),
+        labels={**track._asdict(), "source": source.title, "follows": follows},
+        info={
+            "follows": follows,
+            "files_hash": state,
+            "models_hash": digest([(row["path"], row["model_hash"]) for row in rows]),
+            "complete": "no" if failures else "yes",
+        },
+        problems=[Problem("warning", row["path"], text) for row in rows if (text := caveat(row))],
+        tables={
+            FINGERPRINTS.name: {name: [row[name] for row in rows] for name in rows[0] if name != "run_id"}
+        },
+    )
+    return [result], failures
+
+
+def _fingerprint_all(source: Source, config: Config) -> tuple[list[Row], list[Failure]]:
+    paths: set[str] = set()
+    rows, failures = [], []
+    for pattern in source.models:
+        location = config.resolve(pattern)
+        try:
+            paths.update(find_models(location))
+        except (InputError, OSError) as error:
+            failures.append(Failure(redact(pattern), "missing", printable(reason_of(error, location))))
+    for path in sorted(paths):
+        name = _steady_name(path, config)
+        try:
+            # Only changed files are read, so checking their checksums as well costs little.
+            rows.append({**read_model(path, verify=True, cache=True), "path": name})
+        except InputError as error:
+            reason = reason_of(error, path).replace(f"{path}{os.sep}", "")
+            failures.append(Failure(name, "unreadable", printable(reason)))
+    return rows, failures
+
+
+def _steady_name(path: str, config: Config) -> str:
+    """Relative to the config's folder where it lies inside, since a CI checkout moves from night to night."""
+    folder, model = config.resolve("."), Path(path)
+    return printable((model.relative_to(folder) if model.is_relative_to(folder) else model).as_posix())

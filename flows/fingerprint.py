@@ -1,0 +1,33 @@
+"""models -> collect -> lake"""
+
+from typing import Annotated, Any
+
+from prefect import flow
+from pydantic import Field
+
+from benchlake.config.sources import LabelSettings
+from benchlake.flows.parameters import Branch, Commit, Machine, Suite, Variant
+from benchlake.tasks.common import flow_config
+from benchlake.tasks.fingerprint import end_models, plan_models, show_models
+from benchlake.tasks.store import fingerprint_models, store_runs
+
+
+@flow(name="fingerprint", flow_run_name="fingerprint: hash models and store what changed")
+def fingerprint(
+    paths: Annotated[
+        list[str],
+        Field(description="Model files, folders or patterns. Empty: the configured models sources."),
+    ] = [],  # noqa: B006
+    suite: Suite = "",
+    variant: Variant = "",
+    commit: Commit = "",
+    branch: Branch = "",
+    machine: Machine = "",
+) -> Any:
+    """Fingerprint models into the lake, and say which of them changed since they were last seen."""
+    config = flow_config()
+    labels = LabelSettings(suite=suite, variant=variant, commit=commit, branch=branch, machine=machine)
+    plan = plan_models(config, paths, labels)
+    staged = [fingerprint_models(plan, source) for source in plan.sources]
+    night = store_runs(plan, staged)
+    return end_models(night, show_models(config, night, staged))
