@@ -17,7 +17,6 @@ from benchlake.pipelines.torch_loader import TimedLoader, is_data_loader
 from benchlake.units import format_value
 
 T = TypeVar("T")
-_SAMPLES = 10
 
 
 class Profile(Generic[T]):
@@ -80,21 +79,16 @@ class Profile(Generic[T]):
     def _tallies(self) -> list[Tally]:
         return [tally(edge) for edge in in_order(self._output)]
 
-    def _own_samples(self) -> dict[str, list[float]]:
-        edges = in_order(self._output)
-        return {edge.stage: [part.own / part.elements for part in edge.stretches(_SAMPLES)] for edge in edges}
-
     def _saved(self, resolution: float) -> Saved:
-        rows = self.rows()
-        if not rows[-1]["count"]:
+        tallies = self._tallies()
+        if not tallies[-1].waits.count:
             raise ValueError(f"no element has left the pipeline {self.name}, so there is nothing to save")
-        waits = [part.waited / part.elements for part in self._output.stretches(_SAMPLES)]
-        series = own_time_series(rows, self._own_samples(), resolution)
-        return Saved(
-            self._started_at,
-            [Series(self.name, "latency", "s", "lower", waits), *series],
-            {"latencies": rows},
-        )
+        waits = [part.waited / part.elements for part in tallies[-1].stretches]
+        series = [
+            Series(self.name, "latency", "s", "lower", waits),
+            *own_time_series(self.name, tallies, resolution),
+        ]
+        return Saved(self._started_at, series, {"latencies": to_rows(self.name, tallies)})
 
 
 @overload

@@ -3,13 +3,13 @@
 import json
 import os
 import platform
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
 from datetime import datetime
 from pathlib import Path
 from typing import Any
 
-from benchlake.pipelines.tally import Row
+from benchlake.pipelines.tally import Row, Tally
 from benchlake.results import Better
 
 VERSION = 1
@@ -41,28 +41,30 @@ class Saved:
     warnings: list[str] = field(default_factory=list)
 
     def write(self, path: Path) -> None:
-        """All or nothing, so that a nightly that looks into the folder never meets half a file."""
         text = json.dumps({"benchlake_profile": VERSION, **asdict(self)}, default=_plain, allow_nan=False)
-        path.parent.mkdir(parents=True, exist_ok=True)
-        partial = path.with_name(f".{path.name}.{os.getpid()}.tmp")
-        try:
-            partial.write_text(text + "\n", encoding="utf-8")
-            partial.replace(path)
-        finally:
-            partial.unlink(missing_ok=True)
+        write_whole(path, f"{text}\n".encode())
 
 
-def own_time_series(
-    rows: Sequence[Row], samples: Mapping[str, list[float]], resolution: float
-) -> list[Series]:
+def write_whole(path: Path, data: bytes) -> None:
+    """All or nothing, so that a nightly that looks into the folder never meets half a file."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(f".{path.name}.{os.getpid()}.tmp")
+    try:
+        partial.write_bytes(data)
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def own_time_series(pipeline: str, tallies: Sequence[Tally], resolution: float) -> list[Series]:
     """One series for each stage. `resolution` counts for each element that the stage takes in or gives."""
-    counts = {row["stage"]: row["count"] for row in rows}
+    counts = {entry.stage: entry.waits.count for entry in tallies}
     series = []
-    for row in rows:
-        if row["count"]:
-            least = resolution * max(1, *(round(counts[name] / row["count"]) for name in row["inputs"]), 1)
-            values = [max(least, value) for value in samples[row["stage"]]]
-            series.append(Series(f"{row['pipeline']}/{row['stage']}", "own_time", "s", "lower", values))
+    for entry in tallies:
+        if count := entry.waits.count:
+            least = resolution * max([1, *(round(counts[name] / count) for name in entry.inputs)])
+            values = [max(least, part.own / part.elements) for part in entry.stretches]
+            series.append(Series(f"{pipeline}/{entry.stage}", "own_time", "s", "lower", values))
     return series
 
 

@@ -4,10 +4,11 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from benchlake.pipelines.edge import Edge
+from benchlake.pipelines.edge import Edge, Mark
 from benchlake.pipelines.histogram import Histogram
 
 Row = dict[str, Any]
+_SAMPLES = 10
 
 
 @dataclass
@@ -23,12 +24,14 @@ class Tally:
     bytes: int
     waited: float
     own: float
+    stretches: list[Mark]
 
     def add(self, other: "Tally") -> None:
         self.waits.merge(other.waits)
         self.bytes += other.bytes
         self.waited += other.waited
         self.own += other.own
+        self.stretches += other.stretches
 
 
 def in_order(output: Edge) -> list[Edge]:
@@ -39,7 +42,7 @@ def in_order(output: Edge) -> list[Edge]:
 def tally(edge: Edge) -> Tally:
     inputs = [source.stage for source in edge.inputs]
     shape = (edge.stage, edge.op, inputs, edge.parallel, edge.background)
-    return Tally(*shape, edge.copy_waits(), edge.bytes, edge.waited(), edge.own())
+    return Tally(*shape, edge.copy_waits(), edge.bytes, edge.waited(), edge.own(), edge.stretches(_SAMPLES))
 
 
 def combine(workers: Iterable[Sequence[Tally]]) -> list[Tally]:

@@ -65,11 +65,11 @@ def _drawing(edges: Sequence[Row], slow: Row) -> str:
             depths[source] = depths[edge["stage"]] + (position > 0)
     names = [_name(edge, depths[edge["stage"]]) for edge in edges]
     width = max(map(cell_len, names))
-    lines = []
+    lines = [f"{'':{width}}  {'own time':>9} share"]
     for edge, name in zip(edges, names, strict=True):
         if edge["background"]:
             lines.append(f"{'|  ' * depths[edge['stage']]}~~ the stages above work ahead ~~")
-        figures = f"{format_value(edge['own_mean'], 's'):>9} {edge['share']:4.0%}"
+        figures = f"{format_value(edge['own_mean'], 's'):>9} {edge['share']:5.0%}"
         mark = " <== slow stage" if edge is slow and edge["share"] else ""
         bar = "#" * round(edge["share"] * _BAR)
         lines.append(f"{name}{' ' * (width - cell_len(name))}  {figures} {bar}{mark}".rstrip())

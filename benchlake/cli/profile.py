@@ -1,0 +1,106 @@
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from benchlake.cli.common import Common, print_json, warn
+from benchlake.errors import InputError, UsageError
+
+if TYPE_CHECKING:
+    from benchlake.pipelines import Profile
+
+
+def command(
+    common: Common,
+    target: Annotated[
+        str,
+        typer.Argument(
+            help="module:function, file.py:function, a name in the config's pipelines, a saved profile to "
+            "show, or a serialized GraphDef to rewrite. Default: the built-in pipeline.",
+            show_default=False,
+        ),
+    ] = "",
+    save: Annotated[
+        str,
+        typer.Option(
+            help="A .json file or a folder for `benchlake run` to collect; for a GraphDef, the rewritten one.",
+            metavar="PATH",
+            show_default=False,
+        ),
+    ] = "",
+    name: Annotated[str, typer.Option(help="The pipeline's name in the lake.", show_default=False)] = "",
+    elements: Annotated[int, typer.Option(min=0, help="Stop after this many elements; 0 is no limit.")] = 0,
+    seconds: Annotated[
+        float, typer.Option(min=0, help="Stop this long after the first element; 0 is no limit.")
+    ] = 10.0,
+    resolution: Annotated[
+        float,
+        typer.Option(min=0, max=1, help="Saved series count a shorter own time an element as this, in s."),
+    ] = 50e-6,
+) -> None:
+    """Time every stage of an input pipeline, and name the slow one."""
+    from benchlake.report.pipelines import pipeline_blocks
+    from benchlake.report.terminal import show
+
+    is_file = Path(target).is_file() and not target.endswith(".py")
+    if is_file and ".json" not in Path(target.lower()).suffixes:
+        return _rewrite(common, target, save)
+    if is_file and save:
+        raise UsageError(f"{target} is saved already: `benchlake run` collects it as it is")
+    if is_file:
+        rows = _saved_rows(target)
+    else:
+        loader = _measure(common, target, name, elements, seconds)
+        rows = loader.rows()
+    if common.json:
+        print_json(rows)
+    else:
+        show(pipeline_blocks(rows, level=2))
+    if save:
+        warn(f"saved {loader.save(save, resolution=resolution)}")
+
+
+def _measure(common: Common, target: str, name: str, elements: int, seconds: float) -> "Profile[Any]":
+    import signal
+    import sys
+
+    from benchlake.measure.builtin.profiling import run_profile
+
+    previous = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # so that it cleans up
+    try:
+        return run_profile(common.load_config(), target, name, elements, seconds)
+    finally:
+        signal.signal(signal.SIGTERM, previous)
+
+
+def _saved_rows(file: str) -> list[dict[str, Any]]:
+    from benchlake.readers import profile
+    from benchlake.readers.base import Document
+
+    tables = [
+        result.tables.get("latencies", {}) for result in profile.read(Document(file, Path(file).read_bytes()))
+    ]
+    rows = [
+        dict(zip(table, row, strict=True)) for table in tables for row in zip(*table.values(), strict=True)
+    ]
+    if not rows:
+        raise InputError(file, "it holds no pipeline's profile")
+    return rows
+
+
+def _rewrite(common: Common, file: str, save: str) -> None:
+    from benchlake.pipelines import add_latency_to_graphdef
+    from benchlake.pipelines.saving import write_whole
+    from benchlake.report.pipelines import rewrite_blocks
+    from benchlake.report.terminal import show, visible
+
+    rewritten = add_latency_to_graphdef(Path(file).read_bytes(), file)
+    if not save:
+        raise UsageError(f"{file} is a GraphDef: give --save FILE for the one with latency nodes")
+    write_whole(Path(save), rewritten.graph)
+    for warning in rewritten.warnings:
+        warn(visible(warning))
+    if common.json:
+        print_json({"output": save, "tags": rewritten.tags, "warnings": rewritten.warnings})
+    else:
+        show(rewrite_blocks(save, rewritten.tags))

@@ -1,0 +1,102 @@
+"""Checkpoints written durably and read back, with their metrics and fingerprint, as one result."""
+
+import json
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import UTC, datetime
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from benchlake import metrics
+from benchlake.config.builtin import BuiltinSettings
+from benchlake.errors import InputError
+from benchlake.measure.builtin.sampler import Row, sampling
+from benchlake.measure.builtin.storage import CacheUse, drop_from_cache, fetched_bytes, fetched_since, sync
+from benchlake.models import fingerprint
+from benchlake.pipelines.saving import Saved, Series
+
+BENCHMARK = "builtin-checkpoint"
+_FILE = f"{BENCHMARK}.safetensors"
+_API = "builtin"
+_LAYERS = 8
+_DURATIONS = {
+    "write_duration": metrics.checkpoint_write_duration,
+    "read_duration": metrics.checkpoint_read_duration,
+}
+Weights = NDArray[np.float32]
+
+
+def measure_checkpoints(settings: BuiltinSettings, folder: Path) -> Saved:
+    weights = np.random.default_rng(0).random(
+        (_LAYERS, settings.checkpoint_mib * 2**18 // _LAYERS), np.float32
+    )
+    restored = np.ones_like(weights)
+    path, started_at, cache = folder / _FILE, datetime.now(UTC), CacheUse()
+    phases: list[Row] = []
+    totals = {name: [histogram.sum(_API) / 1e6] for name, histogram in _DURATIONS.items()}
+    with sampling() as tables:
+        for epoch in range(1, settings.repetitions + 1):
+            path.unlink(missing_ok=True)
+            with _phase(phases, epoch, "save", weights.nbytes), metrics.time_checkpoint_write(_API, path):
+                _write(path, weights)
+            drop_from_cache([path] if settings.drop_cache else ())
+            restored.fill(1)
+            before = fetched_bytes()
+            with _phase(phases, epoch, "load", weights.nbytes), metrics.time_checkpoint_read(_API):
+                _read(path, restored)
+            cache.add(weights.nbytes, fetched_since(before))
+            if not np.array_equal(restored, weights):
+                raise InputError(str(path), "the storage gave back other bytes than were written")
+            for name, histogram in _DURATIONS.items():
+                totals[name].append(histogram.sum(_API) / 1e6)
+    series = [Series(BENCHMARK, name, "s", "lower", np.diff(sums).tolist()) for name, sums in totals.items()]
+    # Under its bare name, the model is the same one every night.
+    model = {**fingerprint(path, cache=False), "path": _FILE}
+    del model["run_id"]
+    return Saved(
+        started_at,
+        series,
+        {**tables, "io_phases": phases, "fingerprints": [model]},
+        {"variant": "checkpoint"},
+        info={"page_cache": cache.note},
+        warnings=cache.warnings,
+    )
+
+
+@contextmanager
+def _phase(phases: list[Row], epoch: int, kind: str, size: int) -> Iterator[None]:
+    start = datetime.now(UTC)
+    yield
+    end = datetime.now(UTC)
+    seconds = (end - start).total_seconds()
+    figures = {"ranks": 1, "hosts": 1, "bytes_per_second": size / seconds if seconds > 0 else None}
+    phases.append(
+        {"epoch": epoch, "phase": kind, "kind": kind, "started_at": start, "ended_at": end, **figures}
+    )
+
+
+def _write(path: Path, weights: Weights) -> None:
+    """As a careful trainer does: under another name, synced, renamed, and the rename synced."""
+    size = weights[0].nbytes
+    tensors = {
+        f"layer{n}.weight": {"dtype": "F32", "shape": layer.shape, "data_offsets": [n * size, (n + 1) * size]}
+        for n, layer in enumerate(weights)
+    }
+    header = json.dumps(tensors).encode()
+    partial = path.with_suffix(".tmp")
+    with open(partial, "wb") as file:
+        file.write(len(header).to_bytes(8, "little") + header)
+        file.write(weights.data)
+        file.flush()
+        os.fsync(file.fileno())
+    partial.replace(path)
+    sync(path.parent)
+
+
+def _read(path: Path, weights: Weights) -> None:
+    with open(path, "rb") as file:
+        file.read(int.from_bytes(file.read(8), "little"))
+        file.readinto(weights.data)

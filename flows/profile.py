@@ -1,0 +1,37 @@
+"""a configured pipeline -> measure every edge -> lake -> analyse -> lake -> publish"""
+
+from typing import Annotated, Any
+
+from prefect import flow
+from pydantic import Field
+
+from benchlake.config.sources import LabelSettings
+from benchlake.flows.parameters import Variant
+from benchlake.tasks.analyse import analyse
+from benchlake.tasks.collect import find_files, night_in_progress, plan_night
+from benchlake.tasks.common import flow_config
+from benchlake.tasks.profile import measure_pipeline
+from benchlake.tasks.publish import end_night, publish_summary
+from benchlake.tasks.store import make_batches, read_batch, store_runs
+
+
+@flow(name="profile", flow_run_name="profile: find the slow stage")
+def profile(
+    pipeline: Annotated[
+        str, Field(description="A name in the config's pipelines. Empty: the built-in pipeline.")
+    ] = "",
+    elements: Annotated[int, Field(ge=0, description="Stop after this many elements; 0 is no limit.")] = 0,
+    seconds: Annotated[
+        float, Field(gt=0, le=86400, description="Stop this long after the first element.")
+    ] = 10.0,
+    variant: Variant = "",
+) -> Any:
+    """Time every stage of an input pipeline, store the profile, and compare it with the one before."""
+    config = flow_config()
+    with night_in_progress(config) as scratch:
+        saved = measure_pipeline(config, pipeline, elements, seconds, scratch)
+        plan = plan_night(config, [saved], LabelSettings(variant=variant), {})
+        batches, failed = make_batches(plan, find_files(plan))
+        night = store_runs(plan, [failed, *(read_batch(plan, batch) for batch in batches)])
+        summary = publish_summary(config, night, wait_for=analyse(config, after=night))
+    return end_night("profile", night, summary, [])
