@@ -9,10 +9,10 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import special
 
 from benchlake.analysis.comparison_caveats import Caveat, samples_needed, wording
 from benchlake.analysis.comparison_noise import Noise, moderate, unknown
+from benchlake.analysis.distributions import t_critical, t_tails
 from benchlake.analysis.figures import ENOUGH_RUNS, Figures, Flags, Floats, Ints
 
 VERDICTS = ("regression", "changed", "improvement", "inconclusive", "removed", "added", "unchanged")
@@ -85,8 +85,8 @@ def compare(
         spread = _spread(base, candidate, scale, history, noise, groups)
         error = np.where(paired, np.sqrt(spread.variance), np.nan)
         t = np.where(np.abs(shift) <= _ROUNDING, 0 * error, np.abs(shift) / error)
-        p_value = _holm(2 * special.stdtr(spread.df, -t))
-        margin = _critical(spread.df, alpha) * error
+        p_value = _holm(t_tails(t, spread.df))
+        margin = t_critical(alpha, spread.df) * error
         change, least, most = (scale.change(shift + side * margin) for side in (0, -1, 1))
 
         means = [np.where(positive, side.geomean, side.mean) for side in (base, candidate)]
@@ -217,13 +217,6 @@ def _own_variance(side: Figures, scale: _Scale, groups: Ints) -> tuple[Floats, F
     # Series are alike in the scatter of one sample, however many samples each has.
     per_sample, df = moderate(variance * side.samples, side.df, groups)
     return per_sample / side.samples, df
-
-
-def _critical(df: Floats, alpha: float) -> Floats:
-    """Student's quantile is slow, so it is computed for degrees of freedom rounded down to a tenth."""
-    distinct, which = np.unique(np.floor(df * 10 + 1e-6) / 10, return_inverse=True)
-    critical: Floats = -special.stdtrit(distinct, alpha / 2)[which]
-    return critical
 
 
 def _holm(p_values: Floats) -> Floats:

@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from enum import Enum
 
 import numpy as np
-from scipy import special
 
+from benchlake.analysis.distributions import t_critical
 from benchlake.analysis.figures import Flags, Floats, Ints
 
 _COUNTS = (3, 4, 10, 15, 20, 30, 50, 100, 300, 1000)
@@ -44,7 +44,8 @@ def samples_needed(wanted: Flags, count: Floats, error: Floats, margin: Floats, 
     """Where `wanted`: the samples a side that would shrink an interval at level `alpha` to `margin`."""
     counts = np.array(_COUNTS)
     levels, which = np.unique(alpha[wanted], return_inverse=True)
-    critical = -special.stdtrit(2 * (counts - 2 * (counts // 5) - 1), levels[:, None] / 2)[which]
+    df = 2 * (counts - 2 * (counts // 5) - 1)
+    critical = np.reshape([t_critical(level, df) for level in levels], (-1, len(counts)))[which]
     has = count[wanted, None]
     enough = (counts > has) & (critical * error[wanted, None] * np.sqrt(has / counts) <= margin[wanted, None])
     needed = np.zeros(len(wanted), dtype=np.int64)

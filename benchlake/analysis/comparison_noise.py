@@ -3,8 +3,8 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy import special
 
+from benchlake.analysis.distributions import f_cdf, log_variance_moments, t_critical
 from benchlake.analysis.figures import Flags, Floats, Ints
 
 WINDOW = 30
@@ -79,7 +79,7 @@ def _without_jumps(squares: Floats, steps: Ints) -> tuple[Floats, Ints]:
     """The mean of each sorted row and its length, less the few largest that the rest cannot explain."""
     rows = np.arange(len(squares))
     means = np.cumsum(squares, axis=1) / np.arange(1, WINDOW)
-    limits = special.stdtrit(_df(np.arange(WINDOW)), _JUMP_CHANCE / 2) ** 2
+    limits = t_critical(_JUMP_CHANCE, _df(np.arange(WINDOW))) ** 2
     kept = steps
     for jumps in range(1, _MOST_JUMPS + 1):
         rest = np.maximum(steps - jumps, 1)
@@ -101,7 +101,7 @@ def moderate(variance: Floats, df: Floats, groups: Ints) -> tuple[Floats, Floats
         members = usable & (groups == group)
         own, own_df = variance[members], df[members]
         prior, prior_df = _prior(own, own_df)
-        weight = np.where(special.fdtr(own_df, prior_df, own / prior) < _UNLIKE_THE_CROWD, 0, prior_df)
+        weight = np.where(f_cdf(own / prior, own_df, prior_df) < _UNLIKE_THE_CROWD, 0, prior_df)
         variance[members] = np.maximum(own, (weight * prior + own_df * own) / (weight + own_df))
         df[members] = own_df + weight * np.minimum(1, prior / own)
     return variance, df
@@ -109,10 +109,11 @@ def moderate(variance: Floats, df: Floats, groups: Ints) -> tuple[Floats, Floats
 
 def _prior(variance: Floats, df: Floats) -> tuple[float, float]:
     """The group's typical variance, and the degrees of freedom that its members' likeness is worth."""
-    halves, which = np.unique(df / 2, return_inverse=True)
-    logs = np.log(variance) - (special.digamma(halves) - np.log(halves))[which]
+    distinct, which = np.unique(df, return_inverse=True)
+    bias, sampling = log_variance_moments(distinct)
+    logs = np.log(variance) - bias[which]
     # What sampling alone does not explain, taken at the high end of its own uncertainty.
-    excess = logs.var(ddof=1) * (1 + 2 / np.sqrt(len(logs))) - special.polygamma(1, halves)[which].mean()
+    excess = logs.var(ddof=1) * (1 + 2 / np.sqrt(len(logs))) - sampling[which].mean()
     choices = np.geomspace(0.05, _MOST_BORROWED_DF, 64)
-    prior_df = float(np.interp(-excess, -special.polygamma(1, choices / 2), choices))
+    prior_df = float(np.interp(-excess, -log_variance_moments(choices)[1], choices))
     return float(np.exp(logs.mean())), prior_df

@@ -91,12 +91,8 @@ class Measured:
     def of_summaries(cls, codes: Ints, summaries: Columns, side_id: str | None) -> "Measured":
         """From the rows of `summaries` of a side's runs; `codes` has the code of each row."""
         distinct, first, series = np.unique(codes, return_index=True, return_inverse=True)
-        run_ids: list[list[str]] = [[] for _ in distinct]
-        for index, run_id in zip(series.tolist(), summaries["run_id"].tolist(), strict=True):
-            if run_id:
-                run_ids[index].append(run_id)
         facts = {name: summaries[name][first] for name in ("series_id", "unit", "better")} | {
-            "run_ids": objects(run_ids),
+            "run_ids": _run_ids(summaries["run_id"], series, first),
             "side_id": repeated(side_id, len(distinct)),
             "why": repeated(None, len(distinct)),
         }
@@ -182,6 +178,15 @@ def rows_of(columns: Columns) -> list[Row]:
     }
     plain["params"] = list(map(dict, plain["params"]))
     return [dict(zip(plain, values, strict=True)) for values in zip(*plain.values(), strict=True)]
+
+
+def _run_ids(run_ids: Objects, series: Ints, first: Ints) -> Objects:
+    """The runs that measured each series. Most have one, and share its list."""
+    alone = {run_id: [run_id] for run_id in set(run_ids.tolist())}
+    lists = objects(map(alone.__getitem__, run_ids[first].tolist()))
+    for row in np.setdiff1d(np.arange(len(series)), first, assume_unique=True).tolist():
+        lists[series[row]] = [*lists[series[row]], run_ids[row]]
+    return lists
 
 
 def _facts(side: Measured, positions: Ints) -> dict[str, Objects]:

@@ -1,0 +1,23 @@
+"""two files, runs, commits or branches -> compare -> artifact"""
+
+from typing import Annotated
+
+from prefect import flow
+from pydantic import Field
+
+from benchlake.tasks.common import flow_config
+from benchlake.tasks.compare import compare_sides
+
+
+@flow(name="compare", flow_run_name="compare {candidate} with {base}")
+def compare(
+    base: Annotated[str, Field(description="A file, folder, run id, commit or branch.", min_length=1)],
+    candidate: Annotated[str, Field(description="The same, for what is judged.", min_length=1)],
+    suite: Annotated[str, Field(description="Take only this suite from the lake.")] = "",
+    variant: Annotated[str, Field(description="Take only this variant from the lake.")] = "",
+    machine: Annotated[str, Field(description="Take only this machine from the lake.")] = "",
+) -> dict[str, int]:
+    """Compare two results benchmark by benchmark. Nothing is stored."""
+    return compare_sides(
+        flow_config(), base, candidate, {"suite": suite, "variant": variant, "machine": machine}
+    )
