@@ -1,0 +1,26 @@
+"""Finding result files, and reading them whatever tool wrote them and however they were saved."""
+
+from benchlake.config.reading import ReadSettings
+from benchlake.errors import InputError, UnknownFormat
+from benchlake.readers.base import Document, Folder
+from benchlake.readers.dispatch import PartlyRead, read
+from benchlake.readers.finding import Found, discover
+from benchlake.readers.loading import Bundle, load
+from benchlake.results import Result
+
+__all__ = ["Bundle", "Document", "Folder", "Found", "PartlyRead", "discover", "load", "read", "read_path"]
+
+
+def read_path(location: str, settings: ReadSettings | None = None) -> list[Result]:
+    """All results in a file, folder, pattern or address. Other files in a folder are passed over."""
+    settings = settings or ReadSettings()
+    results: list[Result] = []
+    for found in discover(location, settings):
+        try:
+            results += read(load(found, settings), settings)
+        except UnknownFormat:
+            if found.named:
+                raise
+    if not results:
+        raise InputError(str(location), "holds no result in a known format")
+    return results

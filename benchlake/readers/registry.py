@@ -1,0 +1,72 @@
+"""The readers, in the order in which they are asked. Each is imported when its turn comes."""
+
+from collections.abc import Iterator
+from functools import cache
+from importlib import import_module
+from typing import Any
+
+from benchlake.errors import InputError
+
+ENTRY_POINTS = "benchlake.readers"
+# JSON comes before text, because a tool may print both for one run.
+_TOOLS = (
+    "google_benchmark", "pytest_benchmark", "pyperf", "hyperfine", "asv", "jmh", "action_history",
+    "action_custom", "bencher", "metrics_snapshot", "profile", "fio", "iostat_json", "ior_json", "dlio", "ior_text", "mlperf_training",
+    "mlperf_loadgen", "google_benchmark_csv", "google_benchmark_console", "go", "criterion_console",
+    "iostat_text",
+)  # fmt: skip
+_TABLES = ("table_jsonl", "table_csv")
+_FOLDERS = ("dlio", "criterion")
+
+
+def _own(names: tuple[str, ...]) -> Iterator[Any]:
+    for name in names:
+        try:
+            yield import_module(f"benchlake.readers.{name}")
+        except ModuleNotFoundError as error:
+            if error.name != f"benchlake.readers.{name}":
+                raise
+
+
+@cache
+def _installed() -> tuple[list[Any], list[str]]:
+    """Readers of other packages, and what kept any from loading."""
+    from importlib.metadata import entry_points
+
+    readers, faults = [], []
+    for entry in sorted(entry_points(group=ENTRY_POINTS), key=lambda entry: entry.name):
+        try:
+            reader = entry.load()
+            needs = ("recognise", "read") if hasattr(reader, "read") else ("recognise_folder", "wants")
+            for name in ("FORMAT", *needs):
+                getattr(reader, name)
+            readers.append(reader)
+        except Exception as error:  # another package's fault must not stop the other formats
+            faults.append(f"the reader {entry.name!r} could not be loaded: {error}")
+    return readers, faults
+
+
+def faults() -> list[str]:
+    return _installed()[1]
+
+
+def file_readers() -> Iterator[Any]:
+    """Plain tables come last, so that another package can claim its own kind of CSV."""
+    yield from _own(_TOOLS)
+    yield from (reader for reader in _installed()[0] if hasattr(reader, "read"))
+    yield from _own(_TABLES)
+
+
+def folder_readers() -> list[Any]:
+    return [*_own(_FOLDERS), *(reader for reader in _installed()[0] if hasattr(reader, "read_folder"))]
+
+
+def named(format: str, file: str) -> Any:
+    """The reader of `format`."""
+    known: list[str] = []
+    for reader in (*file_readers(), *_own(("table_parquet",)), *folder_readers()):
+        formats = getattr(reader, "FORMATS", None) or (reader.FORMAT,)
+        if format in formats:
+            return reader
+        known += formats
+    raise InputError(file, f"read.format is {format!r}, which is none of: {', '.join(sorted(known))}")
