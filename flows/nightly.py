@@ -2,7 +2,6 @@
 
 from typing import Annotated, Any
 
-from benchlake.tasks.notify import notify
 from prefect import flow
 from pydantic import Field
 
@@ -12,6 +11,7 @@ from benchlake.tasks.analyse import analyse
 from benchlake.tasks.cluster import ConfiguredRunner
 from benchlake.tasks.collect import find_files, measure, night_in_progress, plan_night
 from benchlake.tasks.common import flow_config
+from benchlake.tasks.notify import notify
 from benchlake.tasks.publish import end_night, publish_summary
 from benchlake.tasks.store import fingerprint_models, make_batches, read_batch, store_runs
 

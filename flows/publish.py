@@ -2,13 +2,13 @@
 
 from typing import Annotated, Any
 
-from benchlake.tasks.notify import notify
 from prefect import flow
 from pydantic import Field
 
 from benchlake.tasks.analyse import analyse
 from benchlake.tasks.cluster import ConfiguredRunner
 from benchlake.tasks.common import flow_config
+from benchlake.tasks.notify import notify
 from benchlake.tasks.publish import end_night, last_night, publish_summary
 
 
@@ -18,7 +18,7 @@ from benchlake.tasks.publish import end_night, last_night, publish_summary
 def publish(
     send_notifications: Annotated[bool, Field(description="Also send what has not been sent yet.")] = True,
 ) -> Any:
-    """Publish the last night again without collecting. It joins the shards, and names those that are missing."""
+    """Publish the last night again without collecting. It joins the shards, and names any missing."""
     config = flow_config()
     night = last_night(config)
     summary = publish_summary(config, night, wait_for=analyse(config, after=night))

@@ -1,9 +1,9 @@
 """Analyse: bring the derived tables up to date. Each task reads the lake and writes the lake."""
 
-from benchlake.derive.changes import update_changes
 from prefect.futures import PrefectFuture
 
 from benchlake.config import Config
+from benchlake.derive.changes import update_changes
 from benchlake.derive.comparisons import update_comparisons
 from benchlake.lake import open_lake
 from benchlake.lake.series import update_history

@@ -3,8 +3,6 @@
 from dataclasses import dataclass
 from typing import Any
 
-from benchlake.report.publish import Summary, publish
-from benchlake.report.step_summary import write_step_summary
 from prefect.artifacts import create_table_artifact
 from prefect.states import Completed
 
@@ -14,6 +12,8 @@ from benchlake.lake import open_lake
 from benchlake.lake.journal import join_shards, latest_night
 from benchlake.measure.exclusive import heavy_work
 from benchlake.nights import Night
+from benchlake.report.publish import Summary, publish
+from benchlake.report.step_summary import write_step_summary
 from benchlake.tasks.common import name_run, progress, show_artifact, stage_task
 from benchlake.units import plural
 
@@ -59,7 +59,7 @@ def publish_summary(config: Config, night: Night) -> Summary:
 
 
 def end_night(what: str, night: Night, summary: Summary, problems: list[str]) -> Any:
-    """Name the run for what it found. It ends as Partial if something failed; the caller gets the `Outcome`."""
+    """Name the run for what it found. It is Partial if something failed; callers get the `Outcome`."""
     outcome = Outcome(night, summary, problems)
     for problem in problems:
         progress(problem)

@@ -58,13 +58,16 @@ def with_common(command: Callable[..., int | None]) -> Callable[..., None]:
     return run
 
 
-def print_json(value: Any) -> None:
-    """Strict JSON on standard output: times in ISO 8601, and null for what is not finite."""
+def to_json(value: Any) -> str:
+    """Strict JSON: times in ISO 8601, and null for what is not finite."""
     try:
-        text = json.dumps(value, allow_nan=False, default=_plain)
+        return json.dumps(value, allow_nan=False, default=_plain)
     except ValueError:
-        text = json.dumps(_finite(value), default=lambda item: _finite(_plain(item)))
-    print(text)
+        return json.dumps(_finite(value), default=lambda item: _finite(_plain(item)))
+
+
+def print_json(value: Any) -> None:
+    print(to_json(value))
 
 
 def _plain(value: Any) -> Any:

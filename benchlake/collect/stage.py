@@ -75,8 +75,10 @@ class Stager:
             )
 
     def _load(self, item: Item) -> readers.Bundle:
-        if item.shipped:
-            return readers.Bundle(item.found.location, *read_raw(self._store, item.shipped))
+        location = item.found.location
+        kept = location.startswith(self._store.address("raw/"))  # to be read again by a mended reader
+        if path := item.shipped or (kept and location.removeprefix(self._store.address(""))):
+            return readers.Bundle(location, *read_raw(self._store, path))
         return readers.load(item.found, item.read)
 
     def _log(self, output: Output | None) -> str:
@@ -187,7 +189,7 @@ class Stager:
         return runs
 
     def _under_other_commit(self, result: Result, raw: str | None) -> Run | None:
-        """The run to replace when its id differs: an undated file had the wrong commit, or is now read better."""
+        """The run to replace when the id differs: an undated file had the wrong commit, or reads better."""
         same_input = self._by_raw.get(raw, []) if self._plan.replace and raw else []
         if result.started_at:
             same_input = [run for run in same_input if run.started_at == result.started_at]

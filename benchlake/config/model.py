@@ -1,7 +1,6 @@
 """The whole config."""
 
 import os
-from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Literal
 
@@ -10,7 +9,7 @@ from pydantic import Field, PrivateAttr
 from benchlake.config.bisect import BisectSettings
 from benchlake.config.builtin import BuiltinSettings
 from benchlake.config.changes import ChangeSettings
-from benchlake.config.compare import CompareSettings
+from benchlake.config.compare import CompareSettings, last_match
 from benchlake.config.io import IoSettings
 from benchlake.config.notify import NotifySettings
 from benchlake.config.pages import PageSettings
@@ -71,15 +70,7 @@ class Config(Section):
 
     def direction(self, benchmark: str, metric: str, known: str | None) -> str | None:
         """Which way is better: what `better` says, else what the reader knew."""
-        for pattern, better in reversed(self.better.items()):
-            names = (metric, f"{benchmark}:{metric}")
-            if (
-                pattern in names
-                or fnmatchcase(metric, pattern)
-                or (":" in pattern and fnmatchcase(names[1], pattern))
-            ):
-                return better
-        return known
+        return last_match(self.better, benchmark, metric, known)
 
 
 def absolute(path: str, folder: Path) -> str:

@@ -1,11 +1,13 @@
 """The files of one run. Its `runs` row is written last and removed first: the row makes it count."""
 
+from collections.abc import Sequence
 from dataclasses import asdict
 
 from benchlake.errors import StorageError
 from benchlake.lake.events import record_event
 from benchlake.lake.parquet import encode, path_of, read_table, rows, to_arrow
-from benchlake.lake.runs import Run
+from benchlake.lake.runs import Run, find_run, withdrawn_ids
+from benchlake.lake.small_tables import read_small_table
 from benchlake.lake.store import Store
 from benchlake.tables import TABLES
 from benchlake.tables.core import RUNS, SAMPLES
@@ -31,8 +33,15 @@ def remove_run(store: Store, run_id: str) -> None:
         store.delete(path_of(table, run_id))
 
 
-def withdraw_run(store: Store, run: Run, reason: str, actor: str) -> None:
-    """Remove the run for good: the event keeps it from being collected again."""
-    data = {"source": run.source, "raw": run.raw or "", "started_at": run.started_at.isoformat()}
-    record_event(store, "withdrawal", run.run_id, data, note=reason, actor=actor, once="")
-    remove_run(store, run.run_id)
+def withdraw_runs(store: Store, prefixes: Sequence[str], note: str, actor: str) -> list[str]:
+    """Remove runs for good: the event keeps each from being collected again. Safe to repeat."""
+    runs = [Run(**row) for row in rows(read_small_table(store, RUNS))]
+    gone = withdrawn_ids(store)
+    chosen = [find_run(runs, prefix) for prefix in prefixes if prefix not in gone]
+    for run in chosen:
+        data = {"source": run.source, "raw": run.raw or "", "started_at": run.started_at.isoformat()}
+        record_event(store, "withdrawal", run.run_id, data, note=note, actor=actor, once="")
+    run_ids = sorted({run.run_id for run in chosen} | gone.intersection(prefixes))
+    for run_id in run_ids:
+        remove_run(store, run_id)
+    return run_ids

@@ -66,6 +66,7 @@ def encode(
         data.replace_schema_metadata(metadata),
         sink,
         compression="zstd",
+        write_page_checksum=True,
         row_group_size=row_group_size,
         use_dictionary=[*texts, "params.key_value.key", "params.key_value.value"],
     )
@@ -85,7 +86,7 @@ def read_file(
     """One Parquet file. With `series_ids`, only the row groups that may hold those series are read."""
     with store.open(path) as source:
         try:
-            file = pq.ParquetFile(source)
+            file = pq.ParquetFile(source, page_checksum_verification=True)
             if series_ids is None:
                 return file.read(columns, use_threads=False)
             return file.read_row_groups(_groups_with(file, series_ids), columns, use_threads=False)

@@ -24,20 +24,20 @@ class S3Store(Store):
         if ":" in self._bucket or "@" in self._bucket:
             raise UsageError("an s3:// address takes no credentials or port; use the AWS_* variables")
         self._prefix = f"{prefix}/" if prefix else ""
-        self._files = import_extra("s3fs", "s3", f"{location}").S3FileSystem(
+        self.filesystem = import_extra("s3fs", "s3", f"{location}").S3FileSystem(
             use_listings_cache=False,
             skip_instance_cache=True,
             config_kwargs={"connect_timeout": 5, "read_timeout": 60, "retries": {"max_attempts": 1}},
         )
-        self._files.retries = 3
+        self.filesystem.retries = 3
 
     def open(self, path: str) -> BinaryIO:
         with self._explained("read", path):
-            return io.BytesIO(self._files.cat_file(self.address(path)))
+            return io.BytesIO(self.filesystem.cat_file(self.address(path)))
 
     def write(self, path: str, data: Data, durable: bool = True) -> None:
         with self._explained("write", path):
-            self._files.pipe_file(self.address(path), bytes(data))
+            self.filesystem.pipe_file(self.address(path), bytes(data))
 
     def create(self, path: str, data: Data) -> bool:
         return self._put_if(path, bytes(data), IfNoneMatch="*") is not None
@@ -115,7 +115,7 @@ class S3Store(Store):
                 raise
 
     def _call(self, method: str, **request: Any) -> Any:
-        return self._files.call_s3(method, Bucket=self._bucket, **request)
+        return self.filesystem.call_s3(method, Bucket=self._bucket, **request)
 
     @contextmanager
     def _explained(self, action: str, path: str) -> Iterator[None]:

@@ -5,6 +5,7 @@ folder's listing and opens only the files that the rollup lacks, so a stale roll
 """
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from benchlake.errors import InputError
 from benchlake.lake.parquet import encode, names_in, read_file, read_table
@@ -37,6 +38,15 @@ def _read(store: Store, table: Table) -> tuple[pa.Table, bool]:
 
 def read_small_table(store: Store, table: Table) -> pa.Table:
     return _read(store, table)[0].drop_columns(_VERSION)
+
+
+def rolled_up_row(store: Store, table: Table, name: str) -> pa.Table | None:
+    """The rollup's copy of the file `name`, if it has one."""
+    try:
+        cached = read_file(store, _rollup_path(table))
+    except (FileNotFoundError, InputError):
+        return None
+    return cached.filter(pc.equal(cached[table.key[0]], name)).drop_columns(_VERSION) or None
 
 
 def roll_up_small_table(store: Store, table: Table) -> None:
