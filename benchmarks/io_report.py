@@ -114,9 +114,7 @@ def main() -> None:
         write_workload(folder, ranks, steps, seconds, random)
         write_trace(folder, seconds, random)
         size = sum(file.stat().st_size for file in folder.glob("*.json"))
-        print(
-            f"{ranks} ranks × {EPOCHS} epochs × {steps} steps, {seconds} reports × {DISKS} disks, {size / 1e6:.0f} MB"
-        )
+        print(f"{ranks} ranks × {EPOCHS} epochs × {steps} steps, {seconds} reports, {size / 1e6:.0f} MB")
         ours = measure([*BENCHLAKE, "io", folder], repeats=5)
         theirs = measure([arguments.peer_python, "-c", PEER, folder, str(ranks)])
         check_agreement(folder)

@@ -43,7 +43,7 @@ def analyse(tables: Mapping[str, Columns], settings: IoSettings) -> IoAnalysis:
 def _outside_the_run(phases: list[Phase], traces: list[Trace]) -> Iterator[str]:
     timed = [phase for phase in phases if phase.duration >= 0]
     for trace in traces if phases else ():
-        at = trace.at[np.isfinite(trace.at)]
+        at = trace.times
         if not timed or not len(at):
             lacking = (
                 "iostat's reports have no times (run it with -t)" if timed else "the phases have no times"
@@ -52,13 +52,12 @@ def _outside_the_run(phases: list[Phase], traces: list[Trace]) -> Iterator[str]:
             continue
         start, end = min(phase.start for phase in timed), max(phase.end for phase in timed)
         covered = min(end, at.max()) - max(start, at.min())
-        interval = float(np.median(np.diff(at))) if len(at) > 1 else 0.0
         spans = f"it covers {_period(at.min(), at.max())}, the phases {_period(start, end)}"
         if covered < 0:
             hint = round((start - at.min()) / 900) * 900
             advice = f" If the time zones differ, set io.trace_shift (about {hint} seconds)." if hint else ""
             yield f"The trace of {trace.host} does not overlap the run: {spans}.{advice}"
-        elif covered + 2 * interval + 2 < 0.9 * (end - start):
+        elif covered + 2 * trace.interval + 2 < 0.9 * (end - start):
             yield f"The trace of {trace.host} misses part of the run: {spans}."
 
 

@@ -1,5 +1,6 @@
 """Rows of `io_stats`, and the columns that they are made from."""
 
+import math
 from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
@@ -48,7 +49,10 @@ def describe_columns(matrix: Floats) -> list[Row | None]:
 
 
 def describe(values: ArrayLike) -> Row | None:
-    return describe_columns(np.asarray(values, dtype=np.float64).reshape(-1, 1))[0]
+    column = np.asarray(values, dtype=np.float64).reshape(-1, 1)
+    if len(column) == 1 and math.isfinite(value := column.item()):  # as most of a rank's rows are
+        return {**dict.fromkeys(STATISTICS, value), "std": None, "count": 1}
+    return describe_columns(column)[0]
 
 
 def stat_row(scope: Scope, metric: str, unit: str | None, over: str, figures: Row, **more: Any) -> Row:

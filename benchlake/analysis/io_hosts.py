@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -48,6 +49,16 @@ class Trace:
     lines: list[tuple[str | None, str, str | None]]
     values: Floats
     totalled: Sequence[str] = ()
+
+    @cached_property
+    def times(self) -> Floats:
+        return np.sort(self.at[np.isfinite(self.at)])
+
+    @cached_property
+    def interval(self) -> float:
+        """The usual time between reports; 0 if unknown."""
+        gaps = np.diff(self.times)
+        return float(np.sort(gaps[gaps > 0])[(gaps > 0).sum() // 2]) if gaps.any() else 0.0
 
     def line(self, metric: str) -> Floats | None:
         """The host's own figure: for a disk metric, the total."""

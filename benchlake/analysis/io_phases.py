@@ -56,6 +56,13 @@ class Part(Span):
     host: str | None = None
     steps: Steps = NO_STEPS
 
+    @cached_property
+    def totals(self) -> dict[str, float]:
+        """The seconds spent loading and processing, where known."""
+        columns = {"loading": self.steps.loading, "processing": self.steps.processing}
+        known = {name: values[np.isfinite(values)] for name, values in columns.items()}
+        return {name: float(values.sum()) for name, values in known.items() if len(values)}
+
     @property
     def weight(self) -> float:
         return len(self.steps.step) or 1

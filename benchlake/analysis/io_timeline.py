@@ -45,12 +45,12 @@ def timeline(phases: list[Phase], traces: list[Trace]) -> dict[str, list[Any]]:
 
 
 def _edges(phases: list[Phase], traces: list[Trace]) -> Floats:
-    stamps = [np.unique(trace.at[np.isfinite(trace.at)]) for trace in traces]
+    stamps = [trace.times for trace in traces]
     times = np.concatenate([[time for p in phases for time in (p.start, p.end)], *([] if phases else stamps)])
     if not len(times) or times.min() == times.max():
         return np.empty(0)
     # A slice shorter than the sampling interval would leave gaps in the disks' lines.
-    interval = max((float(np.median(np.diff(at))) for at in stamps if len(at) > 1), default=0.0)
+    interval = max((trace.interval for trace in traces), default=0.0)
     slices = np.ptp(times) // interval if interval else _SLICES_WITHOUT_TRACE
     return np.linspace(times.min(), times.max(), int(np.clip(slices, 1, MOST_SLICES)) + 1)
 

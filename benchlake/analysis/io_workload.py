@@ -108,8 +108,8 @@ def _joined(parts: list[Part], column: str) -> Floats:
 
 
 def _total(parts: list[Part], column: str) -> float:
-    values = _joined(parts, column)
-    return float(np.nansum(values)) if np.isfinite(values).any() else math.nan
+    totals = [part.totals[column] for part in parts if column in part.totals]
+    return sum(totals) if totals else math.nan
 
 
 def _times_per_rank(scope: Scope, phases: list[Phase]) -> Iterator[Row]:

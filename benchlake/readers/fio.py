@@ -59,20 +59,24 @@ def _continues(earlier: dict[str, Any], later: dict[str, Any]) -> bool:
     before, after = _jobs(earlier), _jobs(later)
     if not after or not {job["jobname"] for job in before} <= {job["jobname"] for job in after}:
         return False
-    moved, busy = (_sum(after, key) - _sum(before, key) for key in ("io_bytes", "runtime"))
-    if moved < 0 or busy < 0 or after[0].get("job options") != before[0].get("job options"):
+    moved = _moved(after) - _moved(before)
+    if moved < 0 or after[0].get("job options") != before[0].get("job options"):
         return False
-    if "elapsed" not in before[0] or "timestamp" not in earlier:
+    if "timestamp" not in earlier or not _moved(before):
         return moved > 0
-    elapsed = after[0]["elapsed"] - before[0]["elapsed"]
+    # A new run would have had to fit between the two timestamps. `elapsed` is up to two seconds off.
+    runtime = max(job.get(direction, {}).get("runtime", 0) for job in after for direction in _DIRECTIONS)
+    lasted = max(runtime / 1000, after[0].get("elapsed", 0) - 2)
     passed = _time(later) - _time(earlier)
-    # Both clocks are cut to whole seconds; so is the timestamp of old versions.
-    slack = 1 if "timestamp_ms" in later else 2
-    return bool(abs(passed - elapsed) < slack and (moved > 0 or elapsed > 0 or busy == 0))
+    if passed < 0:
+        return False
+    if "timestamp_ms" not in later and not moved:
+        passed += 1
+    return bool(lasted > passed)
 
 
-def _sum(jobs: list[Job], key: str) -> float:
-    return float(sum(job.get(direction, {}).get(key, 0) for job in jobs for direction in _DIRECTIONS))
+def _moved(jobs: list[Job]) -> float:
+    return float(sum(job.get(direction, {}).get("io_bytes", 0) for job in jobs for direction in _DIRECTIONS))
 
 
 def _time(report: dict[str, Any]) -> float:

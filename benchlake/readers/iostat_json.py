@@ -13,7 +13,7 @@ FORMAT = "iostat-json"
 _LIST = re.compile(r'"statistics"\s*:\s*\[')
 _FACT = re.compile(r'"(nodename|release|machine|number-of-cpus)"\s*:\s*("(?:[^"\\\n]|\\.)*"|\d+)')
 _ENVIRONMENT = {"release": "kernel", "machine": "architecture", "number-of-cpus": "cpu_count"}
-_DECIMAL_COMMA = re.compile(r'(": -?\d+),(?=\d)')
+_DECIMAL_COMMA = re.compile(r",(?<=\d,)(?=\d)")
 _NOT_FINITE = re.compile(r'": -?(?:nan|inf)\b')
 _STRAY_LINE = re.compile(r"^[A-Za-z].*", re.MULTILINE)
 _GAP = re.compile(r"[\s,]*")
@@ -31,8 +31,9 @@ def read(document: Document) -> list[Result]:
 
 def traces(document: Document) -> list[Trace]:
     """Each host's list of reports is decoded report by report, so that its frame may be broken."""
-    text, commas = _DECIMAL_COMMA.subn(r"\1.", document.text)
-    text = _NOT_FINITE.sub('": null', text)
+    text, commas = _DECIMAL_COMMA.subn(".", document.text)
+    if "nan" in text or "inf" in text:
+        text = _NOT_FINITE.sub('": null', text)
     found, position = [], 0
     while opening := _LIST.search(text, position):
         trace = Trace(commas=commas > 0, boot_layout=text.startswith("\n\t\t\t\t{", opening.end()))

@@ -105,12 +105,12 @@ def host_of(trace: Trace, document: Document, near: float | None = None) -> Host
 
 
 def _series(rows: list[tuple[int, dict[str, Any]]], scaled: bool) -> Series:
-    names = dict.fromkeys(name for keys in dict.fromkeys(tuple(row) for _, row in rows) for name in keys)
-    columns = {
-        name: np.array([row.get(name) for _, row in rows], dtype=np.float64).reshape(len(rows))
-        * (meaning(name)[0] if scaled else 1.0)
-        for name in names
-    }
+    layouts = dict.fromkeys(tuple(row) for _, row in rows)
+    names = dict.fromkeys(name for layout in layouts for name in layout)
+    cells = [list(row.values() if len(layouts) == 1 else map(row.get, names)) for _, row in rows]
+    matrix = np.array(cells, dtype=np.float64).reshape(len(rows), len(names))
+    with np.errstate(over="ignore"):
+        columns = {name: matrix[:, at] * (meaning(name)[0] if scaled else 1) for at, name in enumerate(names)}
     return Series(np.array([index for index, _ in rows], dtype=np.int64), columns)
 
 
