@@ -29,7 +29,7 @@ def _inline(cell: Cell) -> str:
     words = visible(str(cell)).strip().split(" ")
     text = " ".join(_code(word) if _ACTIVE.search(word) else word for word in words)
     if isinstance(cell, Text) and text:
-        if cell.link:
+        if cell.link and not cell.link.startswith("#"):  # a fragment means something only on the site
             text = f"[{text}]({quote(cell.link, safe=':/?#&=%')})"
         if cell.tone == "bad":
             text = f"**{text}**"

@@ -1,0 +1,90 @@
+"""The latest figures in Prometheus's text format, for node_exporter's textfile collector or a scrape."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+
+from prometheus_client import generate_latest
+from prometheus_client.core import GaugeMetricFamily
+
+from benchlake.analysis.comparison import VERDICTS
+from benchlake.lake.parquet import rows
+from benchlake.lake.runs import Track
+from benchlake.report.findings import Findings
+from benchlake.report.view import among
+
+_SERIES_LABELS = ("series_id", *Track._fields, "benchmark", "params", "metric", "unit")
+
+
+def to_prometheus(found: Findings) -> bytes:
+    return generate_latest(_Collector(found))  # type: ignore[arg-type, unused-ignore]
+
+
+def _gauge(
+    name: str, meaning: str, labels: Sequence[str], samples: Iterable[tuple[Sequence[str], float]]
+) -> GaugeMetricFamily:
+    family = GaugeMetricFamily(f"benchlake_{name}", meaning, labels=labels)
+    for values, figure in samples:
+        family.add_metric(values, figure)
+    return family
+
+
+@dataclass
+class _Collector:
+    found: Findings
+
+    def collect(self) -> Iterator[GaugeMetricFamily]:
+        yield from self._night()
+        yield from self._series()
+
+    def _night(self) -> Iterator[GaugeMetricFamily]:
+        found, view = self.found, self.found.view
+        for name, meaning, figure in (
+            ("failed_sources", "Sources that gave no usable result.", len(found.night.failures)),
+            (
+                "failed_benchmarks",
+                "Benchmarks that reported an error.",
+                len(found.problems("failed", "invalid")),
+            ),
+            ("missing_shards", "Shards of the night that gave nothing.", len(found.night.missing_shards)),
+        ):
+            yield _gauge(name, meaning, (), [((), figure)])
+        times = ((track, view.measured_at[track].timestamp()) for track in view.shown)
+        yield _gauge(
+            "last_result_timestamp_seconds", "When the track was last measured.", Track._fields, times
+        )
+        incidents = (
+            ((status, verdict), len(found.active(status, verdict)))
+            for status in ("open", "suspected")
+            for verdict in ("regression", "improvement", "changed")
+        )
+        yield _gauge(
+            "incidents", "Incidents that are not muted or expected.", ("status", "verdict"), incidents
+        )
+        counts = Counter(
+            (row["verdict"], bool(row["provisional"])) for row in found.rows if row["kind"] == "baseline"
+        )
+        verdicts = (
+            ((verdict, str(provisional).lower()), counts[verdict, provisional])
+            for verdict in VERDICTS
+            for provisional in (False, True)
+        )
+        yield _gauge(
+            "verdicts", "Series by their verdict against the baseline.", ("verdict", "provisional"), verdicts
+        )
+
+    def _series(self) -> Iterator[GaugeMetricFamily]:
+        """A series that the latest run lacks is left out, so that its old value does not pass for new."""
+        found = self.found
+        latest = rows(among(found.view.series, "last_run_id", (run.run_id for run in found.runs)))
+        for row in latest:
+            row["params"] = ",".join(f"{name}={value}" for name, value in row["params"].items())
+        values = (([row[label] or "" for label in _SERIES_LABELS], row["last_value"]) for row in latest)
+        yield _gauge("value", "The series' latest figure, in its base unit.", _SERIES_LABELS, values)
+        improvements = {
+            (row["series_id"],): row["improvement"]
+            for row in found.rows
+            if row["kind"] == "baseline" and row["improvement"] is not None
+        }
+        meaning = "Relative change against the baseline; positive is better."
+        yield _gauge("improvement_ratio", meaning, ("series_id",), sorted(improvements.items()))

@@ -1,0 +1,48 @@
+"""Publishes a night: its summary, the site and the Prometheus file, all drawn from the lake alone."""
+
+from datetime import UTC, datetime
+
+from benchlake.config import Config
+from benchlake.lake import Store
+from benchlake.lake.journal import latest_night
+from benchlake.nights import Night
+from benchlake.report.findings import of_lake, of_night
+from benchlake.report.markdown import to_markdown
+from benchlake.report.prometheus import to_prometheus
+from benchlake.report.site import archive
+from benchlake.report.site.files import open_site
+from benchlake.report.site.front import front_page
+from benchlake.report.summary import Summary, summarise
+from benchlake.report.view import LakeView
+
+__all__ = ["Summary", "publish"]
+
+
+def publish(store: Store, config: Config, night: Night | None = None, rebuild: bool = False) -> Summary:
+    """Publish `night`, or the latest one, to `config.site`.
+
+    Only the files that the site lacks are written, unless `rebuild`. A given night's summary is also kept in
+    the lake, from which a new site gets the earlier nights.
+    """
+    # The lake is read under the site's lock, so that the last of several publishers shows all their runs.
+    with open_site(config.resolve(config.site), store, rebuild) as site:
+        view = LakeView(store, config)
+        shown = night or latest_night(store) or _unrecorded_night(view)
+        summary = summarise(of_night(view, shown))
+        if night:
+            archive.keep(store, night.night_id, summary.blocks)
+        present = of_lake(view, shown)
+        archive.update(site, view, shown.night_id, summary.blocks, replace=night is not None)
+        page = front_page(site, present)
+        site.write("summary.md", to_markdown(summary.blocks).encode())
+        site.write("metrics.prom", to_prometheus(present))
+        site.finish(page)
+    return summary
+
+
+def _unrecorded_night(view: LakeView) -> Night:
+    """For a lake with no journal: it is empty, or its only collection was killed before the end."""
+    collected = max((run.collected_at for run in view.runs), default=datetime.now(UTC))
+    sides = [view.tracks[track][-1] for track in view.shown]
+    run_ids = [run_id for side in sides for run_id in side.run_ids]
+    return Night("", collected, run_ids=run_ids, side_ids=[side.side_id for side in sides])

@@ -1,0 +1,201 @@
+"""The sections that the night's summary and the front page share. Each is bounded, and empty if it can be."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from benchlake.lake.parquet import Row
+from benchlake.report.blocks import Block, Bullets, Cell, Grid, Paragraph, Text, Tone
+from benchlake.report.comparison import series_name
+from benchlake.report.findings import Findings
+from benchlake.units import MISSING, format_change, format_value, plural
+
+MOST_ROWS = 10
+_LONGEST_REASON = 400
+VERDICT_MARKS: dict[str, tuple[Tone, str]] = {
+    "regression": ("bad", "✕"),
+    "improvement": ("good", "✓"),
+    "changed": ("warn", "◆"),
+    "inconclusive": ("", "?"),
+    "unchanged": ("", "="),
+    "added": ("", "+"),
+    "removed": ("warn", "−"),
+}
+_FAILED = {
+    "unreadable": "could not be read",
+    "missing": "gave no results",
+    "failed": "failed",
+    "timeout": "hung and was stopped",
+    "silent": "ran but wrote no result",
+}
+_SKIPPED = {
+    "duplicate": ("duplicate skipped", "duplicates skipped"),
+    "withdrawn": ("withdrawn run skipped", "withdrawn runs skipped"),
+    "waiting": ("file still being written", "files still being written"),
+    "unrecognised": ("file in no known format", "files in no known format"),
+}
+
+
+def short_commit(commit: str) -> str:
+    return commit[:8] if len(commit) > 12 and all(digit in "0123456789abcdef" for digit in commit) else commit
+
+
+def clipped(text: str) -> str:
+    text = " ".join(text.split())
+    half = _LONGEST_REASON // 2
+    return text if len(text) <= _LONGEST_REASON else f"{text[:half]} … {text[-half:]}"
+
+
+def few(names: Sequence[str], most: int = 5) -> str:
+    return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if names[most:] else "")
+
+
+def rest(items: Sequence[object], shown: int, link: str = "") -> list[Block]:
+    more = len(items) - shown
+    return [Paragraph(Text(f"And {more:,} more, on the site.", "dim", link))] if more > 0 else []
+
+
+def triaged(incident: Row) -> str:
+    note = f": {clipped(incident['triage_note'])}" if incident["triage_note"] else ""
+    return f"{incident['triage'].capitalize()}{note}"
+
+
+def incident_tone(incident: Row) -> Tone:
+    return "warn" if incident["status"] == "suspected" else VERDICT_MARKS[incident["verdict"]][0]
+
+
+def main_baseline(rows: Sequence[Row]) -> str:
+    (why, _), *others = Counter(row["baseline"] for row in rows).most_common()
+    return f"{why}; {plural(len(others), 'other baseline')}" if others else str(why)
+
+
+def other_incident_blocks(found: Findings, improvements: bool = True) -> list[Block]:
+    """Incidents that ask nothing of anyone: those that just ended, new improvements, and the triaged."""
+    better = [*found.active("open", "improvement"), *found.active("suspected", "improvement")]
+    labelled = [
+        *(
+            (row["status"].capitalize(), row)
+            for row in found.incidents
+            if row["status"] in ("recovered", "withdrawn")
+        ),
+        *((f"Improvement, {row['status']}", row) for row in better if improvements and found.is_new(row)),
+        *((triaged(row), row) for row in found.settled if row["triage"] != "muted"),
+    ]
+    link = found.view.link
+    rows: list[list[Cell]] = [
+        [
+            Text(row["title"], link=link("incident", row["incident_id"])),
+            state,
+            f"{row['started_at']:%Y-%m-%d}",
+            found.where(row),
+        ]
+        for state, row in labelled[:MOST_ROWS]
+    ]
+    blocks: list[Block] = [Grid(("incident", "state", "since", "where"), rows)] if rows else []
+    blocks += rest(labelled, MOST_ROWS, link("incidents", ""))
+    if muted := sum(row["triage"] == "muted" for row in found.settled):
+        blocks.append(
+            Paragraph(Text(f"{plural(muted, 'incident')} muted.", "dim", link("incidents", "&triage=muted")))
+        )
+    return blocks
+
+
+def series_cell(found: Findings, row: Row) -> Text:
+    return Text(series_name(row), link=found.view.link("series", row["series_id"]))
+
+
+def verdict_blocks(found: Findings, rows: Sequence[Row], most: int = MOST_ROWS) -> list[Block]:
+    """Comparison rows from any tracks."""
+    if not rows:
+        return []
+
+    def cells(row: Row) -> list[Cell]:
+        low, high, tone = row["interval_low"], row["interval_high"], VERDICT_MARKS[row["verdict"]][0]
+        return [
+            series_cell(found, row),
+            row["metric"],
+            format_value(row["base_mean"], row["unit"]),
+            format_value(row["candidate_mean"], row["unit"]),
+            Text(format_change(row["improvement"]), tone),
+            MISSING if low is None and high is None else f"{format_change(low)} to {format_change(high)}",
+            Text(row["verdict"] + (", provisional" if row["provisional"] else ""), tone),
+            found.where(row),
+        ]
+
+    header = ("benchmark", "metric", "base", "now", "improvement", "interval", "verdict", "where")
+    grid = Grid(header, [cells(row) for row in rows[:most]], numeric=(2, 3, 4, 5))
+    return [grid, *rest(rows, most, found.view.link("compare", ""))]
+
+
+def failure_blocks(found: Findings, most: int = MOST_ROWS) -> list[Block]:
+    night, view = found.night, found.view
+    failures = [
+        f"{failure.source} {_FAILED[failure.kind]}: {clipped(failure.reason)}"
+        + (f" (kept in the lake as {failure.log})" if failure.log else "")
+        for failure in night.failures
+    ]
+    benchmarks = [
+        f"{problem['benchmark'] or run.source} {'failed' if problem['kind'] == 'failed' else 'is invalid'} "
+        f"({view.name(run.track)}): {clipped(problem['message'])}"
+        for run, problem in found.problems("failed", "invalid")
+    ]
+    silent = [
+        f"{view.name(track)} has given no result since {view.measured_at[track]:%Y-%m-%d %H:%M} UTC"
+        for track in found.overdue
+    ]
+    items: list[Cell] = []
+    if night.missing_shards:
+        shards = few([f"{shard}/{night.shards}" for shard in night.missing_shards], most)
+        items.append(f"Missing {'shards' if night.missing_shards[1:] else 'shard'} {shards}: no results came")
+    for lines, noun in ((failures, "failure"), (benchmarks, "failed benchmark"), (silent, "silent track")):
+        items += lines[:most]
+        items += [f"And {plural(len(lines) - most, f'more {noun}')}"] if lines[most:] else []
+    items += _missing_series(found)[:most]
+    return [Bullets(items)] if items else []
+
+
+def _missing_series(found: Findings) -> list[str]:
+    by_place: dict[str, list[Row]] = {}
+    for row in found.with_verdict("removed", "baseline"):
+        by_place.setdefault(found.where(row), []).append(row)
+    return [
+        f"{plural(len(rows), 'series', 'series')} went missing ({where}): "
+        + few([f"{series_name(row)} {row['metric']}" for row in rows])
+        for where, rows in by_place.items()
+    ]
+
+
+def noise_blocks(found: Findings, most: int = 5) -> list[Block]:
+    def share(value: float | None) -> str:
+        return format_change(value).removeprefix("+")
+
+    rows: list[list[Cell]] = [
+        [
+            series_cell(found, row),
+            row["metric"],
+            share(row["noise"]),
+            share(row["smallest_change"]),
+            found.where(row),
+        ]
+        for row in found.too_noisy[:most]
+    ]
+    header = ("benchmark", "metric", "noise", "smallest change it could show", "where")
+    more = rest(found.too_noisy, most, found.view.link("search", "&state=noisy"))
+    return [Grid(header, rows, numeric=(2, 3)), *more] if rows else []
+
+
+def note_blocks(found: Findings, most: int = MOST_ROWS) -> list[Block]:
+    """What is neither a result nor a failure."""
+    items = [clipped(note) for note in found.night.notes[:most]]
+    for kind, (one, many) in _SKIPPED.items():
+        if sources := [skipped.source for skipped in found.night.skipped if skipped.kind == kind]:
+            items.append(f"{plural(len(sources), one, many)}: {few(sources, 3)}")
+    problems = found.problems("skipped", "warning")
+    for run, problem in problems[:most]:
+        subject = problem["benchmark"] or found.view.name(run.track)
+        items.append(
+            f"{subject}{' was skipped' if problem['kind'] == 'skipped' else ''}: {clipped(problem['message'])}"
+        )
+    items += (
+        [f"And {plural(len(problems) - most, 'more remark')} in runs.problems"] if problems[most:] else []
+    )
+    return [Bullets(list(dict.fromkeys(items)))] if items else []

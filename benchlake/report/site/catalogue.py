@@ -1,0 +1,101 @@
+"""The lists behind the site's search: every series, change and incident, as columns."""
+
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from benchlake.lake.history import positions
+from benchlake.lake.parquet import rows
+from benchlake.lake.runs import Track
+from benchlake.lake.series import of_track
+from benchlake.report.comparison import series_name
+from benchlake.report.site.files import Site
+from benchlake.report.site.history import write_history
+from benchlake.report.view import LakeView, among, track_of
+
+Columns = dict[str, list[Any]]
+_CHANGE = (
+    "series_id", "status", "verdict", "first_bad_run_id", "last_good_commit", "first_bad_commit", "started_at",
+    "before", "after", "size", "size_low", "size_high", "gradual", "incident_id",
+)  # fmt: skip
+_INCIDENT = (
+    "incident_id", "title", "status", "triage", "triage_note", "verdict", "machine", "size", "last_good_commit",
+    "first_bad_commit", "started_at", "recovered_at", "machine_wide", "commits", "also_changed",
+)  # fmt: skip
+_LEADING_SERIES = 3
+
+
+def columns(data: pa.Table, *names: str) -> Columns:
+    """Times become milliseconds, as JavaScript counts them."""
+
+    def plain(column: pa.ChunkedArray) -> list[Any]:
+        timed = pa.types.is_timestamp(column.type)
+        return list((pc.divide(column.cast(pa.int64()), 1000) if timed else column).to_pylist())
+
+    return {name: plain(data[name]) for name in names}
+
+
+def names_of(data: pa.Table) -> list[str]:
+    return [series_name(row) for row in data.select(["benchmark", "params"]).to_pylist()]
+
+
+def write_catalogue(site: Site, view: LakeView) -> str:
+    tracks, series = [], dict[str, list[Any]]()
+    for number, track in enumerate(view.shown):
+        changes = of_track(view.changes, track)
+        tracks.append(
+            {
+                **track._asdict(),
+                "id": track.track_id,
+                "name": view.name(track),
+                "history": write_history(site, view, track),
+                "changes": site.data(columns(changes, *_CHANGE)),
+            }
+        )
+        own = _series(view, track, changes)
+        for name, values in {**own, "track": [number] * len(own["name"])}.items():
+            series.setdefault(name, []).extend(values)
+    return site.data({"tracks": tracks, "series": series})
+
+
+def _series(view: LakeView, track: Track, changes: pa.Table) -> Columns:
+    series = of_track(view.series, track)
+    latest = {run_id for side in view.latest[track] for run_id in side.run_ids}
+    standing = among(changes, "status", ["confirmed", "suspected"]).select(
+        ["series_id", "status", "verdict", "size", "started_at"]
+    )
+    last_change = columns(_beside(series, standing[::-1]), "status", "verdict", "size", "started_at")
+    last_change["changed_at"] = last_change.pop("started_at")
+    return {
+        **columns(series, "series_id", "metric", "unit", "better", "runs", "last_value"),
+        **columns(_beside(series, view.noise), "noise", "smallest_change", "too_noisy"),
+        **last_change,
+        "name": names_of(series),
+        "current": [run_id in latest for run_id in series["last_run_id"].to_pylist()],
+    }
+
+
+def _beside(series: pa.Table, other: pa.Table) -> pa.Table:
+    """For each series its first row in `other`, or nulls."""
+    at = positions(series["series_id"], other["series_id"].combine_chunks())
+    return other.take(pa.array(np.maximum(at, 0), mask=at < 0))
+
+
+def write_incidents(site: Site, view: LakeView) -> str:
+    """Open ones first, by importance; then the rest, newest first."""
+    active = among(view.incidents, "status", ["open", "suspected"])
+    ended = among(view.incidents, "status", ["recovered", "withdrawn"]).sort_by(
+        [("started_at", "descending")]
+    )
+    incidents = pa.concat_tables([active, ended])
+    places = [view.name(track_of(row)) for row in rows(incidents.select(Track._fields))]
+    return site.data(
+        {
+            **columns(incidents, *_INCIDENT),
+            "where": places,
+            "series": pc.list_value_length(incidents["series_ids"]).to_pylist(),
+            "leading": pc.list_slice(incidents["series_ids"], 0, _LEADING_SERIES).to_pylist(),
+        }
+    )

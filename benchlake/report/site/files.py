@@ -1,0 +1,101 @@
+"""The site's files.
+
+Data files are named by a digest of what they were made from, so they never change and only new ones are
+written. Nothing refers to them until `index.html` is replaced, which makes publishing atomic.
+"""
+
+import json
+import re
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from typing import Any
+
+import msgspec
+import xxhash
+
+from benchlake import __version__
+from benchlake.errors import UsageError
+from benchlake.ids import digest
+from benchlake.lake import MARKER, Store
+from benchlake.lake.store import open_store
+
+DATA = "benchlake-data"
+FRONT_PAGE = "index.html"
+_STATE = f"{DATA}/state.json"
+_OURS = re.compile(r"[0-9a-f]{16}(-\w+)?\.js")
+_SIGNATURE = b'<meta name="generator" content="benchlake'
+
+
+def script(value: object) -> bytes:
+    """Data as a script, because a page opened from a file may not fetch. The mark fixes the encoding."""
+    return b"\xef\xbb\xbfbenchlake(" + msgspec.json.encode(value) + b");\n"
+
+
+class Site:
+    """One publication. The caller holds the lock."""
+
+    def __init__(self, store: Store, rebuild: bool) -> None:
+        self.store, self.rebuild = store, rebuild
+        self._present = {name for name in store.list(DATA) if _OURS.fullmatch(name)}
+        self._used: set[str] = set()
+        self._before, self.nights = _read_state(store)
+
+    def write(self, path: str, content: bytes) -> None:
+        self.store.write(path, content, durable=False)
+
+    def group(self, inputs: object, make: Callable[[], Mapping[str, bytes]]) -> str:
+        """The path of a file, without `.js`, that stands for `inputs`; `make` runs only if it is missing.
+
+        `make` gives contents by suffix. The file with no suffix is written last and vouches for the others.
+        """
+        key = digest(__version__, inputs)
+        if key not in self._used and (self.rebuild or f"{key}.js" not in self._present):
+            for suffix, content in sorted(make().items(), reverse=True):
+                self.write(f"{DATA}/{key}{suffix}.js", content)
+        self._used.add(key)
+        return f"{DATA}/{key}"
+
+    def cached(self, inputs: object, make: Callable[[], object]) -> str:
+        return self.group(inputs, lambda: {"": script(make())}) + ".js"
+
+    def asset(self, content: bytes) -> str:
+        return self.group(xxhash.xxh3_128_hexdigest(content), lambda: {"": content}) + ".js"
+
+    def data(self, value: object) -> str:
+        return self.asset(script(value))
+
+    def finish(self, front_page: str) -> None:
+        """Switch to the new files. Those of the previous front page stay, for whoever has it open."""
+        self.store.write(FRONT_PAGE, front_page.encode())
+        state = {"files": sorted(self._used), "nights": self.nights}
+        self.write(_STATE, json.dumps(state, sort_keys=True).encode())
+        for name in sorted(self._present, key=len):  # a group's vouching file goes first
+            if name[:16] not in self._used and name[:16] not in self._before:
+                self.store.delete(f"{DATA}/{name}")
+
+
+def _read_state(store: Store) -> tuple[set[str], dict[str, Any]]:
+    """The previous front page's files, and each archived night's headline."""
+    with suppress(FileNotFoundError, ValueError, LookupError, TypeError):
+        state = json.loads(store.read(_STATE))
+        return set(state["files"]), dict(state["nights"])
+    return set(), {}
+
+
+@contextmanager
+def open_site(location: str, lake: Store, rebuild: bool) -> Iterator[Site]:
+    store = open_store(location)
+    if store.location == lake.location:
+        raise UsageError(f"{store.location}: the site cannot be the lake itself; give another --site")
+    with suppress(FileNotFoundError):
+        if not store.exists(MARKER) and _SIGNATURE not in store.read(FRONT_PAGE):
+            raise UsageError(
+                f"{store.address(FRONT_PAGE)}: benchlake did not write this page and will not replace it; "
+                "give another folder with --site"
+            )
+    with store.lock("publish"):
+        # The marker keeps the site out of searches for results; GitHub Pages would run Jekyll on summaries.
+        for name, content in ((MARKER, b'{"site": 1}\n'), (".nojekyll", b"")):
+            if not store.exists(name):
+                store.write(name, content)
+        yield Site(store, rebuild)

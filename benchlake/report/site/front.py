@@ -1,0 +1,112 @@
+"""The front page: the present state of every track, in the page's own markup."""
+
+from collections.abc import Iterator
+from functools import partial
+from typing import Any
+from urllib.parse import quote
+
+from benchlake.report import comparison as compared
+from benchlake.report import sections
+from benchlake.report.findings import Findings
+from benchlake.report.headline import headline
+from benchlake.report.site import plot
+from benchlake.report.site.assets import app_script, chart_library, milliseconds, render
+from benchlake.report.site.catalogue import write_catalogue, write_incidents
+from benchlake.report.site.files import Site
+from benchlake.report.site.tabs import page_id, write_tabs
+from benchlake.report.view import LakeView
+from benchlake.report.workloads import model_section, workload_sections
+from benchlake.units import _SCALES
+
+_MOST_CARDS = 8
+_MOST_IMPROVEMENTS = 2
+_MOST_TRACKS = 100
+_NEXT_STEPS = """\
+benchlake bisect {id}               # find the commit
+benchlake triage {id} acknowledge   # or: expected, mute"""
+
+
+def front_page(site: Site, found: Findings) -> str:
+    """Writes the data files that the page refers to."""
+    view, settings = found.view, found.view.config.pages
+    measured_at = max((view.measured_at[side.track] for side in found.sides), default=None)
+    pages = write_tabs(site, view)
+    data = {
+        "catalogue": write_catalogue(site, view),
+        "incidents": write_incidents(site, view),
+        "charts": chart_library(site),
+        "pages": pages,
+        "measured_at": measured_at and milliseconds(measured_at),
+        "stale_hours": settings.stale_after_hours,
+        "commit_url": settings.commit_url,
+        "scales": _SCALES,
+        "verdicts": sections.VERDICT_MARKS,
+        "next_steps": _NEXT_STEPS,
+    }
+    incidents = [
+        *found.active("open", "regression"),
+        *found.active("suspected", "regression"),
+        *found.active("open", "changed"),
+        *found.active("suspected", "changed"),
+    ]
+    improved = [*found.active("open", "improvement"), *found.active("suspected", "improvement")]
+    return render(
+        "front.html",
+        title=settings.title,
+        data=data,
+        app=app_script(site),
+        found=found,
+        verdict=headline(found),
+        measured_at=measured_at,
+        tiles=_tiles(found),
+        incidents=incidents,
+        most_cards=_MOST_CARDS,
+        improved=sorted(improved, key=lambda row: row["started_at"], reverse=True)[:_MOST_IMPROVEMENTS],
+        plot_of=partial(plot.incident_plot, view),
+        frame=(plot.LEFT, plot.RIGHT, plot.TOP, plot.BOTTOM),
+        commit_url=lambda commit: settings.commit_url.replace("{commit}", quote(commit, safe="")),
+        sections=sections,
+        models=model_section(found),
+        workloads=list(workload_sections(found)),
+        tracks=list(_tracks(view))[:_MOST_TRACKS],
+        pages=pages,
+    )
+
+
+def _tiles(found: Findings) -> list[tuple[int, str, str, str]]:
+    """A count, its label, its tone where it is not 0, and where it leads."""
+    failed = (
+        len(found.night.failures) + len(found.problems("failed", "invalid")) + len(found.night.missing_shards)
+    )
+    missing = len(found.with_verdict("removed", "baseline")) + len(found.overdue)
+    suspected = len(found.active("suspected", "regression", "changed"))
+    worse, better = (
+        len(found.with_verdict(verdict, "baseline")) for verdict in ("regression", "improvement")
+    )
+    measured = sum(row["kind"] == "baseline" and row["verdict"] != "removed" for row in found.rows)
+    return [
+        (
+            len(found.active("open", "regression")),
+            "open regressions",
+            "bad",
+            "#incidents=&status=open&verdict=regression",
+        ),
+        (suspected, "suspected steps", "warn", "#incidents=&status=suspected"),
+        (failed + missing, "failed or missing", "bad" if failed else "warn", "#failures"),
+        (worse, "worse than baseline", "bad", "#regressions"),
+        (better, "better than baseline", "good", "#improvements"),
+        (measured, "series measured", "", "#search"),
+    ]
+
+
+def _tracks(view: LakeView) -> Iterator[dict[str, Any]]:
+    for track in view.shown:
+        for side in view.latest[track]:
+            for against, verdicts in (view.verdicts(side) or {None: []}).items():
+                yield {
+                    "name": view.title(side, against),
+                    "page": page_id(view, side, against) if verdicts else "",
+                    "side": side,
+                    "result": verdicts and compared.headline(verdicts),
+                    "baseline": verdicts and sections.main_baseline(verdicts),
+                }

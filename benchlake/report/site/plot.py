@@ -1,0 +1,74 @@
+"""The small plot of an incident, as SVG: the front page shows it with no script and no chart library."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from benchlake.lake.history import read_points
+from benchlake.lake.parquet import Row, rows
+from benchlake.report.comparison import series_name
+from benchlake.report.view import LakeView, among, track_of
+from benchlake.units import format_change, format_value
+
+LEFT, RIGHT, TOP, BOTTOM = 76, 454, 22, 150
+_BEFORE, _AFTER = 40, 120
+
+
+@dataclass(frozen=True)
+class Plot:
+    series_id: str
+    caption: str
+    change: str
+    before: str
+    """The points up to the change, as `x,y x,y`."""
+    after: str
+    split: float
+    levels: list[tuple[float, str]]
+    days: tuple[str, str]
+
+
+def incident_plot(view: LakeView, incident: Row) -> Plot | None:
+    """The incident's leading series around its change; None if the lake no longer holds that."""
+    changes = among(
+        among(view.changes, "incident_id", [incident["incident_id"]]), "series_id", incident["series_ids"][:1]
+    )
+    for change in rows(changes[:1]):
+        sides = view.tracks.get(track_of(change), [])
+        for at, side in enumerate(sides):
+            if change["first_bad_run_id"] in side.run_ids:
+                start = max(0, at - _BEFORE)
+                shown = sides[start : at + _AFTER]
+                values = read_points(view.store, shown, [change["series_id"]]).values[0]
+                kept = np.flatnonzero(np.isfinite(values))
+                days = [f"{shown[index].started_at:%Y-%m-%d}" for index in kept]
+                return _draw(change, values[kept].tolist(), int((kept < at - start).sum()), days)
+    return None
+
+
+def _draw(change: Row, values: list[float], first_bad: int, days: Sequence[str]) -> Plot | None:
+    if not 0 < first_bad < len(values):
+        return None
+    levels = [change["before"], change["after"]]
+    low, high = min(*values, *levels), max(*values, *levels)
+
+    def x(position: float) -> float:
+        return round(LEFT + 6 + (RIGHT - LEFT - 12) * position / (len(values) - 1), 1)
+
+    def y(value: float) -> float:
+        share = (value / 2 - low / 2) / (high / 2 - low / 2) if high / 2 > low / 2 else 0.5
+        return round(BOTTOM - 8 - (BOTTOM - TOP - 16) * share, 1)
+
+    points = [f"{x(position)},{y(value)}" for position, value in enumerate(values)]
+    before, after = (format_value(level, change["unit"]) for level in levels)
+    apart = abs(y(levels[0]) - y(levels[1])) >= 14  # else the labels would overlap
+    return Plot(
+        change["series_id"],
+        f"{series_name(change)} {change['metric']}: {before} → {after}",
+        format_change(change["size"]) if change["size"] is not None else "",
+        " ".join(points[:first_bad]),
+        " ".join(points[first_bad - 1 :]),
+        x(first_bad - 0.5),
+        [(y(levels[0]), before), (y(levels[1]), after if apart else "")],
+        (days[0], days[-1]),
+    )

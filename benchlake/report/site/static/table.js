@@ -1,0 +1,71 @@
+// A table that can be searched, filtered and sorted. Only a page of rows is drawn at a time.
+
+const PAGE_ROWS = 100;
+
+/** A column is {title, cell, order?, number?}; a filter is {label, key, options, keeps(row, value)}. */
+function dataTable(rows, columns, { text, filters = [], noun = ["row", "rows"] } = {}) {
+  const query = currentAddress();
+  const shared = Boolean(text); // only a view's main table owns the address
+  let sort = (shared && query.get("sort")) || "";
+  let shown = PAGE_ROWS;
+  const changed = (fields) => {
+    if (shared) remember(fields);
+    shown = PAGE_ROWS;
+    draw();
+  };
+  const search = el("input", {
+    type: "search", placeholder: "Search (press /)", "aria-label": "Search", value: query.get("q"),
+    oninput: () => changed({ q: search.value }),
+  });
+  const menus = filters.map(({ label, key, options }) =>
+    menu(label, key, [["", label], ...options], (value) => changed({ [key]: value })));
+  const heads = columns.map(({ title, order, number }) => {
+    const onclick = () => changed({ sort: (sort = sort === title ? `-${title}` : title) });
+    return el(number ? "th.number" : "th", {}, order ? el("button", { onclick }, title) : title);
+  });
+  const body = el("tbody");
+  const count = el("span.dim", { role: "status" });
+  const more = el("button", { onclick: () => ((shown += 4 * PAGE_ROWS), draw()) }, "Show more");
+
+  function matching() {
+    const words = shared ? search.value.toLowerCase().split(/\s+/).filter(Boolean) : [];
+    return rows.filter((row) =>
+      words.every((word) => (row.searched ??= text(row).toLowerCase()).includes(word)) &&
+      filters.every(({ keeps }, at) => !menus[at].value || keeps(row, menus[at].value)));
+  }
+
+  function draw() {
+    const found = matching();
+    const descending = sort.startsWith("-");
+    const by = columns.find(({ title, order }) => order && title === sort.replace(/^-/, ""));
+    if (by) found.sort((a, b) => ordered(by.order(a), by.order(b), descending));
+    heads.forEach((head, at) => (head.ariaSort = columns[at] !== by ? null : descending ? "descending" : "ascending"));
+    body.replaceChildren(...found.slice(0, shown).map((row) =>
+      el("tr", {}, columns.map(({ cell, number }) => el(number ? "td.number" : "td", {}, cell(row))))));
+    more.hidden = found.length <= shown;
+    count.textContent = (more.hidden ? "" : `${shown} of `) + plural(found.length, ...noun);
+    count.hidden = more.hidden && !shared;
+  }
+
+  draw();
+  return [
+    shared && el("div.controls", {}, search, menus),
+    el("div.scroll", { tabindex: 0 }, el("table", {}, el("thead", {}, el("tr", {}, heads)), body)),
+    el("div.controls", {}, more, count),
+  ];
+}
+
+const NAMES = new Intl.Collator("en", { numeric: true });
+
+/** Missing values come last in either direction. */
+function ordered(a, b, descending) {
+  if (a == null || b == null) return (a == null) - (b == null);
+  return (typeof a === "string" ? NAMES.compare(a, b) : a - b) * (descending ? -1 : 1);
+}
+
+/** A filter over the values that occur; none where there is no choice. */
+function filterBy(label, key, rows, valueOf) {
+  const values = [...new Set(rows.map(valueOf))].filter(Boolean).sort(NAMES.compare);
+  const options = values.map((value) => [value, value]);
+  return values.length > 1 ? [{ label, key, options, keeps: (row, value) => valueOf(row) === value }] : [];
+}

@@ -1,0 +1,168 @@
+"""The pages about each track's latest results: comparisons, I/O, pipelines and models."""
+
+from collections.abc import Iterator, Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from benchlake.collect.identity import series_ids
+from benchlake.derive.verdicts import in_order, totals_of
+from benchlake.ids import digest
+from benchlake.lake.history import positions
+from benchlake.lake.parquet import Row, read_table, rows
+from benchlake.lake.runs import Run, Side
+from benchlake.report import comparison as compared
+from benchlake.report.blocks import Block, Paragraph
+from benchlake.report.html import to_html
+from benchlake.report.io import KINDS, io_blocks
+from benchlake.report.models import history_blocks
+from benchlake.report.pipelines import pipeline_blocks
+from benchlake.report.site.catalogue import columns
+from benchlake.report.site.files import Site
+from benchlake.report.view import Comparison, LakeView
+from benchlake.report.workloads import runs_with
+from benchlake.tables.core import SAMPLES
+from benchlake.tables.io import IO_PHASES, IO_STATS, IO_TIMELINE
+from benchlake.tables.models import FINGERPRINTS
+from benchlake.tables.pipelines import LATENCIES
+
+Page = dict[str, str]
+_COMPARED = (
+    "series_id", "metric", "unit", "base_count", "candidate_count", "base_mean", "candidate_mean", "base_noise",
+    "candidate_noise", "improvement", "trimmed_improvement", "interval_low", "interval_high", "verdict",
+    "provisional", "warnings",
+)  # fmt: skip
+_DRAWN_SAMPLES = 20
+_MOST_PHASES_IN_FULL = 60
+
+
+def write_tabs(site: Site, view: LakeView) -> dict[str, list[Page]]:
+    """For each tab its pages: an id for the address, a name, and the file that holds it."""
+    sides = [side for track in view.shown for side in view.latest[track]]
+    return {
+        "compare": list(_comparison_pages(site, view, sides)),
+        "io": list(_io_pages(site, view, sides)),
+        "pipelines": list(_pipeline_pages(site, view, sides)),
+        "models": list(_model_pages(site, view)),
+    }
+
+
+def page_id(view: LakeView, side: Side, *more: object) -> str:
+    """The same from night to night, so that a shared address keeps showing the latest."""
+    return digest(side.track, view.latest[side.track].index(side), more)
+
+
+def _comparison_pages(site: Site, view: LakeView, sides: Sequence[Side]) -> Iterator[Page]:
+    for side in sides:
+        for against in view.verdicts(side):
+            inputs = (side.revision, against, view.comparison_versions.get(side.side_id))
+            yield {
+                "id": page_id(view, side, against),
+                "name": view.title(side, against)
+                + ("" if len(view.latest[side.track]) == 1 else f" ({side.runs[0].source})"),
+                "file": site.cached(inputs, partial(_comparison, view, side, against)),
+            }
+
+
+def _comparison(view: LakeView, side: Side, against: str | None) -> dict[str, Any]:
+    found = next(
+        (one for one in view.comparisons(side) if one.against == against), Comparison(side, against, [])
+    )
+    ordered = [dict(row) for row in in_order(found.rows)]
+    blocks: list[Block] = [Paragraph(compared.headline(ordered)), compared.baselines(ordered)]
+    totals = [total for total in totals_of(ordered) if total["benchmarks"]]
+    table = {name: [row[name] for row in ordered] for name in _COMPARED}
+    table["name"] = [compared.series_name(row) for row in ordered]
+    return {
+        "html": str(to_html(blocks)),
+        "totals": str(to_html([compared.totals_grid(totals)] if totals else [])),
+        "rows": table | _distributions(view, ordered),
+    }
+
+
+def _distributions(view: LakeView, compared_rows: list[Row]) -> dict[str, list[list[int]]]:
+    """Both sides' samples, as places from 0 to 100 between the least and the most of the row."""
+    base, candidate = (_samples(view, compared_rows, side) for side in ("base", "candidate"))
+    both = np.concatenate([base, candidate], axis=1)
+    low, high = np.fmin.reduce(both, axis=1, keepdims=True), np.fmax.reduce(both, axis=1, keepdims=True)
+
+    def places(values: NDArray[np.float64]) -> list[list[int]]:
+        with np.errstate(all="ignore"):
+            scaled = np.nan_to_num((values - low) / (high - low), nan=0.5).clip(0, 1) * 100
+        counts = np.isfinite(values).sum(axis=1).tolist()
+        return [row[:count] for row, count in zip(scaled.round().astype(int).tolist(), counts, strict=True)]
+
+    return {"base_samples": places(base), "candidate_samples": places(candidate)}
+
+
+def _samples(view: LakeView, compared_rows: list[Row], side: str) -> NDArray[np.float64]:
+    """For each row its samples in order or, where they are many, evenly spaced quantiles; then NaN."""
+    drawn = np.full((len(compared_rows), _DRAWN_SAMPLES), np.nan)
+    tracks = {run.run_id: run.track for run in view.runs}
+    groups: dict[tuple[str, ...], list[int]] = {}
+    for at, row in enumerate(compared_rows):
+        groups.setdefault(tuple(row[f"{side}_run_ids"] or ()), []).append(at)
+    for run_ids, members in groups.items():
+        if not run_ids or run_ids[0] not in tracks:
+            continue
+        data = read_table(view.store, SAMPLES, run_ids, ["series_id", "value"])
+        measures = [compared_rows[at] for at in members]
+        keys = [(row["benchmark"], sorted(row["params"].items()), row["metric"]) for row in measures]
+        ids = series_ids(tracks[run_ids[0]], keys)  # a base of another branch or variant has its own ids
+        owner, values = positions(data["series_id"], ids), data["value"].to_numpy()
+        order = np.lexsort((values, owner))
+        found, start, count = np.unique(owner[order], return_index=True, return_counts=True)
+        found, start, count = found[found >= 0], start[found >= 0, None], count[found >= 0, None]
+        slot, taken = np.arange(_DRAWN_SAMPLES), np.minimum(count, _DRAWN_SAMPLES)
+        picks = np.minimum(slot, taken - 1) * (count - 1) // np.maximum(taken - 1, 1)
+        drawn[np.array(members)[found]] = np.where(slot < taken, values[order[start + picks]], np.nan)
+    return drawn
+
+
+def _pipeline_pages(site: Site, view: LakeView, sides: Sequence[Side]) -> Iterator[Page]:
+    def page(side: Side) -> dict[str, str]:
+        return {"html": str(to_html(pipeline_blocks(view.measured(LATENCIES, side), level=2)))}
+
+    for side in sides:
+        if runs_with(LATENCIES, side):
+            file = site.cached(("pipelines", side.revision), partial(page, side))
+            yield {"id": page_id(view, side), "name": view.name(side.track), "file": file}
+
+
+def _model_pages(site: Site, view: LakeView) -> Iterator[Page]:
+    if runs := [(run.run_id, run.revision) for run in view.runs if FINGERPRINTS.name in run.tables]:
+        file = site.cached(
+            ("models", runs), lambda: {"html": str(to_html(history_blocks(view.models.history())))}
+        )
+        yield {"id": "all", "name": "Every change of every model, newest first.", "file": file}
+
+
+def _io_pages(site: Site, view: LakeView, sides: Sequence[Side]) -> Iterator[Page]:
+    for side in sides:
+        runs = runs_with(IO_STATS, side)
+        for number, run in reversed(list(enumerate(runs, 1))):
+            yield {
+                "id": page_id(view, side, len(runs) - number),
+                "name": f"{view.name(side.track)}, {run.started_at:%Y-%m-%d %H:%M} UTC"
+                + (f" (run {number} of {len(runs)})" if runs[1:] else ""),
+                "file": site.cached(("io", run.run_id, run.revision), partial(_io, view, run)),
+            }
+
+
+def _io(view: LakeView, run: Run) -> dict[str, Any]:
+    stats, phases, timeline = (
+        read_table(view.store, table, [run.run_id]) for table in (IO_STATS, IO_PHASES, IO_TIMELINE)
+    )
+    figures = rows(stats)
+    detail = io_blocks(figures, detail="phases" if len(phases) <= _MOST_PHASES_IN_FULL else "overall")
+    ranks = stats.filter(stats["rank"].is_valid())
+    return {
+        "html": str(to_html(io_blocks(figures, run.problems))),
+        "details": str(to_html(detail)),
+        "kinds": KINDS,
+        "phases": columns(phases, "epoch", "phase", "kind", "started_at", "ended_at"),
+        "timeline": columns(timeline, "metric", "host", "at", "value", "unit"),
+        "ranks": columns(ranks, "kind", "rank", "host", "metric", "unit", "mean", "mark"),
+    }

@@ -1,0 +1,155 @@
+"""The summary of a night: incidents, regressions and failures first, and short enough for a terminal."""
+
+import json
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import msgspec
+
+from benchlake.derive.verdicts import totals_of
+from benchlake.lake.parquet import Row, rows
+from benchlake.report import comparison as compared
+from benchlake.report import sections
+from benchlake.report.blocks import Block, Bullets, Grid, Heading, Paragraph, Text
+from benchlake.report.changes import incident_blocks
+from benchlake.report.findings import Findings
+from benchlake.report.headline import headline
+from benchlake.report.view import Comparison, among
+from benchlake.report.workloads import model_section, workload_sections
+
+_MOST_INCIDENTS = 3
+_MOST_IN_FULL = 4
+_MOST_IN_BRIEF = 20
+_SMALL_COMPARISON = 12
+_ARTIFACT_ROWS = 100
+_ARTIFACT_COLUMNS = (
+    "benchmark", "metric", "verdict", "provisional", "improvement", "interval_low", "interval_high",
+    "base_mean", "candidate_mean", "unit", "suite", "variant", "base_variant", "machine", "branch", "kind",
+)  # fmt: skip
+
+
+@dataclass(frozen=True)
+class Summary:
+    headline: str
+    blocks: list[Block]
+    regressions: int
+    """Regressions that are not provisional, and regression incidents that were just confirmed."""
+    provisional_regressions: int
+    judged: int
+    """Comparison rows on which a gate could have failed."""
+    rows: list[dict[str, Any]]
+    """The most important comparison rows, as plain JSON values."""
+    _details: dict[str, Any] = field(repr=False, default_factory=dict)
+
+    def to_json(self) -> dict[str, Any]:
+        """Everything that the summary rests on, with no row left out."""
+        counts = ("headline", "regressions", "provisional_regressions", "judged")
+        return {name: getattr(self, name) for name in counts} | _plain(self._details)
+
+
+def _plain(value: Any) -> Any:
+    """Times as text, and null for what is not finite."""
+    return json.loads(msgspec.json.encode(value))
+
+
+def summarise(found: Findings) -> Summary:
+    night, verdict = found.night, headline(found)
+    details = {
+        "night_id": night.night_id,
+        "run_ids": night.run_ids,
+        "comparisons": found.rows,
+        "incidents": found.incidents,
+        "failures": night.failures,
+        "problems": [{"run_id": run.run_id, **problem} for run in found.runs for problem in run.problems],
+        "skipped": night.skipped,
+        "missing_shards": night.missing_shards,
+        "notes": night.notes,
+    }
+    blocks: list[Block] = [
+        Heading(f"{found.view.config.pages.title}: {night.started_at:%Y-%m-%d %H:%M} UTC", 1),
+        Paragraph(verdict),
+    ]
+    for title, body in _sections(found):
+        blocks += [Heading(title), *body] if body else []
+    return Summary(
+        verdict.text,
+        blocks,
+        found.regressions,
+        sum(bool(row["provisional"]) for row in found.with_verdict("regression")),
+        found.judged,
+        _plain([_artifact_row(row) for row in found.rows[:_ARTIFACT_ROWS]]),
+        details,
+    )
+
+
+def _artifact_row(row: Row) -> Row:
+    flat = {name: row[name] for name in _ARTIFACT_COLUMNS}
+    return flat | {"benchmark": compared.series_name(row)}
+
+
+def _sections(found: Findings) -> Iterator[tuple[str, Sequence[Block]]]:
+    opened = sorted(found.active("open", "regression", "changed"), key=lambda row: not found.is_new(row))
+    yield "Incidents", _incidents(found, opened)
+    yield (
+        "Suspected steps, not yet confirmed",
+        _incidents(found, found.active("suspected", "regression", "changed")),
+    )
+    yield "Regressions", sections.verdict_blocks(found, found.with_verdict("regression"))
+    yield "Failures and missing results", sections.failure_blocks(found)
+    yield "Models that changed", model_section(found)
+    yield "Other changes", sections.other_incident_blocks(found)
+    yield "Comparisons", _comparisons(found)
+    yield "Too noisy to judge", sections.noise_blocks(found)
+    yield from workload_sections(found)
+    yield "Notes", sections.note_blocks(found)
+
+
+def _incidents(found: Findings, incidents: Sequence[Row]) -> list[Block]:
+    view, blocks = found.view, list[Block]()
+    for incident in incidents[:_MOST_INCIDENTS]:
+        steps = rows(among(view.changes, "incident_id", [incident["incident_id"]]))
+        title = f"{'New: ' if found.is_new(incident) else ''}{incident['title']}"
+        for block in incident_blocks(incident | {"title": title}, steps):
+            if isinstance(block, Bullets):  # its first fact names the incident
+                first, *others = block.items
+                block = Bullets(
+                    [Text(str(first), link=view.link("incident", incident["incident_id"])), *others]
+                )
+            blocks.append(block)
+    return blocks + sections.rest(incidents, _MOST_INCIDENTS, view.link("incidents", ""))
+
+
+def _comparisons(found: Findings) -> list[Block]:
+    def urgency(comparison: Comparison) -> tuple[int, ...]:
+        counts = Counter(row["verdict"] for row in comparison.rows)
+        return -counts["regression"], -counts["improvement"], counts["added"] == len(comparison.rows)
+
+    ranked = sorted(found.comparisons, key=urgency)
+    blocks: list[Block] = []
+    for comparison in ranked[:_MOST_IN_FULL]:
+        blocks += [
+            Heading(found.view.title(comparison.side, comparison.against), 3),
+            *_comparison(comparison.rows),
+        ]
+    if others := ranked[_MOST_IN_FULL:]:
+        lines = [
+            [
+                found.view.title(one.side, one.against),
+                compared.headline(one.rows),
+                sections.main_baseline(one.rows),
+            ]
+            for one in others[:_MOST_IN_BRIEF]
+        ]
+        blocks += [Heading("Other comparisons", 3), Grid(("comparison", "result", "baseline"), lines)]
+    return blocks + sections.rest(others, _MOST_IN_BRIEF, found.view.link("compare", ""))
+
+
+def _comparison(table: list[Row]) -> list[Block]:
+    """Its regressions stand further up already."""
+    blocks: list[Block] = [Paragraph(compared.headline(table)), compared.baselines(table)]
+    if others := [row for row in table if row["verdict"] != "regression"]:
+        blocks += compared.series_blocks(others, None if len(others) <= _SMALL_COMPARISON else 3)
+    totals = [total for total in totals_of(table) if total["benchmarks"] > 1]
+    return [*blocks, compared.totals_grid(totals[: sections.MOST_ROWS])] if totals else blocks
