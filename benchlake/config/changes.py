@@ -6,8 +6,11 @@ from benchlake.config.section import Section
 
 
 class ChangeSettings(Section):
-    """How changes are found in a series' history."""
+    """What is done with the changes in a series' history."""
 
+    min_size: float = Field(
+        default=0.03, ge=0, description="Smaller changes are listed but send no message; 0.03 is 3%."
+    )
     too_noisy: float = Field(
-        default=0.25, gt=0, description="A series that cannot show a step this large is too noisy."
+        default=0.2, gt=0, description="A series that cannot show a step this large in a week is too noisy."
     )

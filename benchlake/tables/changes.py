@@ -24,7 +24,9 @@ CHANGES = Table(
         SERIES_ID,
         *TRACK,
         *MEASURE,
-        Column("index", INT, "Position of the first point after the change, from 0."),
+        Column(
+            "index", INT, "Position of the first point after the change among the series' points, from 0."
+        ),
         Column("status", TEXT, "`suspected`, `confirmed` or `withdrawn`."),
         Column(
             "verdict", TEXT, "`regression`, `improvement`, or `changed` when the better direction is unknown."
@@ -36,15 +38,16 @@ CHANGES = Table(
         Column("started_at", TIME, "When the first run after it was measured."),
         Column("before", FLOAT, "The level before.", "`unit`"),
         Column("after", FLOAT, "The level after.", "`unit`"),
-        Column("size", FLOAT, "`after` over `before`, less 1; null when undefined.", "fraction"),
-        Column("size_low", FLOAT, "Lower end of the size's interval.", "fraction"),
-        Column("size_high", FLOAT, "Upper end of the size's interval.", "fraction"),
+        Column("size", FLOAT, "`after - before` over the size of `before`; null if that is 0.", "fraction"),
+        Column("size_low", FLOAT, "Lower end of the size's 95% interval.", "fraction"),
+        Column("size_high", FLOAT, "Upper end of the size's 95% interval.", "fraction"),
         Column("score", FLOAT, "Strength of the evidence, in standard errors."),
         Column(
             "gradual", BOOL, "A slope fits better than a step: the series drifted, so its place is rough."
         ),
         Column("status_run_id", TEXT, "The run with which it got its status."),
-        Column("incident_id", TEXT, "Its incident, or null."),
+        Column("recovery", BOOL, "It undoes an earlier change, and so opens no incident."),
+        Column("incident_id", TEXT, "The incident that it belongs to or ends, or null."),
     ),
 )
 
@@ -90,7 +93,12 @@ NOISE = Table(
         Column(
             "noise", FLOAT, "Standard deviation between runs over the level; null when unknown.", "fraction"
         ),
-        Column("smallest_change", FLOAT, "The smallest step that the series could show.", "fraction"),
+        Column(
+            "smallest_change",
+            FLOAT,
+            "The smallest step that the series could show within a week.",
+            "fraction",
+        ),
         Column("too_noisy", BOOL, "That step is larger than the configured limit."),
     ),
 )

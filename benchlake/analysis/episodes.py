@@ -1,0 +1,124 @@
+"""The changes of one series as stories: it moved, perhaps drifted further, and perhaps came back."""
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from datetime import datetime
+from functools import cached_property
+from typing import NamedTuple
+
+_BACK = 0.25
+"""A series is back when no more than this share of its move is left."""
+_LUCKY_STREAK = 14
+"""An improvement that ends within this many points was luck; losing an older one is a regression."""
+
+
+class Point(NamedTuple):
+    """A run's place in history."""
+
+    position: int
+    """That of its side within the track."""
+    run_id: str
+    commit: str | None
+    time: datetime
+    track_id: str
+    machine: str
+    branch: str
+
+
+class Step(NamedTuple):
+    """A row of `changes`."""
+
+    row: int
+    series_id: str
+    at: int
+    status: str
+    verdict: str
+    before: float
+    after: float
+    score: float
+    gradual: bool
+    slack: int
+    """How many points its place may be off."""
+    last_good: Point
+    first_bad: Point
+    decided: Point
+
+
+@dataclass
+class Episode:
+    steps: list[Step]
+    returns: list[Step] = field(default_factory=list)
+    """The steps that took it back; a suspected one does not end it yet."""
+
+    @property
+    def first(self) -> Step:
+        return self.steps[0]
+
+    @property
+    def recovery(self) -> Step | None:
+        return next((step for step in self.returns if step.status == "confirmed"), None)
+
+    @property
+    def move(self) -> float:
+        settled = [step for step in self.steps if step.status == self.first.status]
+        return settled[-1].after - self.first.before
+
+    @property
+    def size(self) -> float | None:
+        size = self.move / abs(self.first.before) if self.first.before else math.inf
+        return size if math.isfinite(size) else None
+
+    @cached_property
+    def score(self) -> float:
+        return math.hypot(*(step.score for step in self.steps if step.status == self.first.status))
+
+    @cached_property
+    def importance(self) -> float:
+        """Size times confidence. Halving counts as much as doubling, and leaving zero as doubling."""
+        size = self.size
+        magnitude = math.log(2) if size is None or size <= -1 else abs(math.log1p(size))
+        return magnitude * self.score / (self.score + 5) * (1 if self.first.status == "confirmed" else 0.25)
+
+    def is_undone_by(self, step: Step) -> bool:
+        if not self.move or (step.after - step.before) * self.move >= 0:
+            return False
+        left = (step.after - self.first.before) / self.move
+        tolerance = min(0.5, max(_BACK, 3 / max(self.score, 1)))
+        if self.first.verdict == "regression":
+            return left < tolerance
+        brief = step.at - self.first.at <= _LUCKY_STREAK
+        return abs(left) < tolerance and (brief or self.first.verdict == "changed")
+
+    def drifts_on_with(self, step: Step) -> bool:
+        """Drift is found as a staircase. A stair much higher than the others is news of its own."""
+        rise, last = step.after - step.before, self.steps[-1]
+        drifting = step.gradual or any(earlier.gradual for earlier in self.steps)
+        highest = max(abs(earlier.after - earlier.before) for earlier in self.steps)
+        alike = rise * self.move > 0 and abs(rise) <= 2 * highest
+        return drifting and alike and last.status == "confirmed" and (step.gradual or last.gradual)
+
+
+def episodes_of(steps: Iterable[Step]) -> list[Episode]:
+    """`steps` are the changes of one series, in order."""
+    episodes: list[Episode] = []
+    standing: list[Episode] = []
+    previous = None
+    for step in steps:
+        if step.status == "withdrawn":
+            episodes.append(Episode([step]))
+            continue
+        undone = [episode for episode in standing if episode.is_undone_by(step)]
+        for episode in undone:
+            episode.returns.append(step)
+        standing = [episode for episode in standing if episode.recovery is None]
+        if undone:
+            previous = None
+        elif previous and previous.drifts_on_with(step):
+            previous.steps.append(step)
+        else:
+            previous = Episode([step])
+            episodes.append(previous)
+            if step.status == "confirmed":
+                standing.append(previous)
+    return episodes

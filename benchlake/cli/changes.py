@@ -1,0 +1,59 @@
+"""`benchlake changes`"""
+
+from enum import StrEnum
+from typing import Annotated
+
+import typer
+
+from benchlake.cli.common import REGRESSION, Common, print_json
+from benchlake.errors import UsageError
+
+
+class Better(StrEnum):
+    lower = "lower"
+    higher = "higher"
+
+
+def command(
+    common: Common,
+    series: Annotated[
+        str | None,
+        typer.Option(help="Analyse this CSV of series,index,value in place of the lake.", metavar="FILE"),
+    ] = None,
+    better: Annotated[Better | None, typer.Option(help="Which way is better in the CSV.")] = None,
+    incidents: Annotated[bool, typer.Option("--incidents", help="List the incidents alone.")] = False,
+    withdrawn: Annotated[bool, typer.Option("--withdrawn", help="Also list what was withdrawn.")] = False,
+    fail_on_regression: Annotated[
+        bool, typer.Option("--fail-on-regression", help="Exit with 1 if an open regression awaits triage.")
+    ] = False,
+) -> int:
+    """Show what changed and since when, in the lake or in a CSV file of series."""
+    from benchlake.derive.change_listing import of_file, of_lake
+    from benchlake.derive.incidents import deserves_message
+    from benchlake.report.blocks import Paragraph
+    from benchlake.report.changes import changes_blocks, incidents_grid
+    from benchlake.report.terminal import show
+
+    if series is None and better:
+        raise UsageError("--better is for --series; for a lake, set [better] in the config")
+    if series is not None and (incidents or fail_on_regression):
+        raise UsageError(
+            "only a lake has incidents: leave out --series, or --incidents and --fail-on-regression"
+        )
+    config = common.load_config()
+    listing = of_lake(config) if series is None else of_file(series, config, better and better.value)
+    changes, grouped = (
+        [row for row in found if withdrawn or row["status"] != "withdrawn"]
+        for found in (listing.changes, listing.incidents)
+    )
+    if common.json:
+        print_json(grouped if incidents else changes)
+    elif incidents:
+        show([incidents_grid(grouped) if grouped else Paragraph("No incidents.")])
+    else:
+        show(
+            changes_blocks(
+                changes, grouped, listing.noisy, listing.series, len(listing.changes) - len(changes)
+            )
+        )
+    return REGRESSION if fail_on_regression and any(map(deserves_message, grouped)) else 0

@@ -1,0 +1,24 @@
+"""Triage: store a decision on an incident, and show it on the site."""
+
+from benchlake.config import Config
+from benchlake.derive.triage import triage_incident
+from benchlake.lake import open_lake
+from benchlake.lake.parquet import Row
+from benchlake.measure.exclusive import heavy_work
+from benchlake.report.changes import triage_blocks
+from benchlake.report.publish import publish
+from benchlake.tasks.common import show_artifact, stage_task
+
+
+@stage_task
+def record_triage(config: Config, incident: str, action: str, note: str, days: int, actor: str) -> Row:
+    with heavy_work():
+        row = triage_incident(open_lake(config.lake), config, incident, action, note, days, actor)
+    show_artifact("triage", triage_blocks(row), "The incident as it now stands")
+    return row
+
+
+@stage_task
+def refresh_site(config: Config) -> None:
+    with heavy_work():
+        publish(open_lake(config.lake), config)
