@@ -49,6 +49,8 @@ def command(
 ) -> int:
     """Compare two results, runs, commits or branches, benchmark by benchmark."""
     from benchlake.derive.compare_request import compare_request
+    from benchlake.report.comparison import outcome_blocks
+    from benchlake.report.step_summary import write_step_summary
 
     config = common.load_config()
     if min_change is not None:
@@ -60,7 +62,8 @@ def command(
     outcome = compare_request(
         config, base, candidate, {"suite": suite, "variant": variant, "machine": machine}
     )
-    _write_step_summary(outcome)
+    if os.environ.get("GITHUB_STEP_SUMMARY"):
+        write_step_summary(outcome_blocks(outcome, _STEP_SUMMARY_ROWS))
     try:
         _print(outcome, Format.json if common.json else format)
         sys.stdout.flush()
@@ -87,18 +90,6 @@ def _print(outcome: "Outcome", format: Format) -> None:
         print(to_markdown(outcome_blocks(outcome)), end="")
     else:
         show(outcome_blocks(outcome))
-
-
-def _write_step_summary(outcome: "Outcome") -> None:
-    from benchlake.report.comparison import outcome_blocks
-    from benchlake.report.markdown import to_markdown
-
-    if path := os.environ.get("GITHUB_STEP_SUMMARY"):
-        try:
-            with open(path, "a", encoding="utf-8", errors="backslashreplace") as file:
-                file.write(to_markdown(outcome_blocks(outcome, _STEP_SUMMARY_ROWS)) + "\n")
-        except OSError as error:
-            warn(f"cannot write the step summary to {path}: {error.strerror}")
 
 
 def _gate(outcome: "Outcome") -> int:

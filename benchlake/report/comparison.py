@@ -1,7 +1,7 @@
 """Rows of `comparisons` as blocks, for the compare command, its flow and the nightly summary."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from benchlake.analysis.comparison import VERDICTS
@@ -94,9 +94,17 @@ def baselines(rows: Sequence[Row]) -> Bullets:
     return Bullets(items)
 
 
-def series_name(row: Row) -> str:
-    params = ", ".join(f"{name}={value}" for name, value in dict(row["params"] or ()).items())
+def series_name(row: Row, leave_out: Container[tuple[str, str]] = ()) -> str:
+    params = _listed(pair for pair in _params(row) if pair not in leave_out)
     return f"{row['benchmark']} ({params})" if params else str(row["benchmark"])
+
+
+def _params(row: Row) -> list[tuple[str, str]]:
+    return list(dict(row["params"] or ()).items())
+
+
+def _listed(params: Iterable[tuple[str, str]]) -> str:
+    return ", ".join(f"{name}={value}" for name, value in params)
 
 
 def series_blocks(rows: Sequence[Row], limit: int | None = None) -> list[Block]:
@@ -107,6 +115,7 @@ def series_blocks(rows: Sequence[Row], limit: int | None = None) -> list[Block]:
         if limit is None or seen[row["verdict"]] <= limit:
             shown.append(row)
     notes: dict[str, int] = {}
+    shared = set.intersection(*(set(_params(row)) for row in shown)) if len(shown) > 1 else set()
     header = (
         "benchmark",
         "metric",
@@ -118,12 +127,14 @@ def series_blocks(rows: Sequence[Row], limit: int | None = None) -> list[Block]:
         "interval",
         "verdict",
     )
-    blocks: list[Block] = [Grid(header, [_cells(row, notes) for row in shown], numeric=range(2, 8))]
+    blocks: list[Block] = [Grid(header, [_cells(row, shared, notes) for row in shown], numeric=range(2, 8))]
     remarks = [f"({number}) {text[0].upper()}{text[1:]}." for text, number in notes.items()]
     if hidden := [
         f"{count - limit:,} {verdict}" for verdict, count in seen.items() if limit and count > limit
     ]:
         remarks.insert(0, f"Not shown: {', '.join(hidden)}.")
+    if shared:
+        remarks.append(f"In every row: {_listed(sorted(shared))}.")
     if any(row["provisional"] for row in shown):
         remarks.append(_PROVISIONAL)
     if metrics := sorted({row["metric"] for row in shown if not row["better"] and row["improvement"]}):
@@ -146,12 +157,12 @@ def totals_grid(totals: Sequence[Row]) -> Grid:
     return Grid(("metric", "better", "total improvement", "benchmarks", "left out"), rows, numeric=(2, 3, 4))
 
 
-def _cells(row: Row, notes: dict[str, int]) -> list[Cell]:
+def _cells(row: Row, shared: Container[tuple[str, str]], notes: dict[str, int]) -> list[Cell]:
     marks = "".join(f" ({notes.setdefault(text, len(notes) + 1)})" for text in row["warnings"])
     verdict = f"{row['verdict']}{', provisional' if row['provisional'] else ''}{marks}"
     low, high = row["interval_low"], row["interval_high"]
     return [
-        series_name(row),
+        series_name(row, shared),
         row["metric"],
         format_value(row["base_mean"], row["unit"]),
         _noise(row["base_noise"], row["base_count"]),

@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+from dataclasses import replace
 
 import pytest
 
@@ -9,6 +10,7 @@ from benchlake.collect.ingest import collect_paths
 from benchlake.config import load_config
 from benchlake.derive.comparisons import read_comparisons, update_comparisons
 from benchlake.lake import open_lake
+from benchlake.results import SampleBuilder
 from tests.support.lakes import LakeBuilder, result
 
 GATE = "--fail-on-regression"
@@ -129,3 +131,14 @@ def test_machines_are_matched_and_a_doubt_is_put_to_the_user(cli, tmp_path, writ
     assert "Choose with --suite, --variant or --machine" in cli("compare", "main", fresh).err
     assert first_row(cli("compare", "main", fresh, "--machine", "y", "--json"))["verdict"] == "improvement"
     assert first_row(cli("compare", fresh, "main", "--machine", "y", "--json"))["verdict"] == "regression"
+
+
+def test_params_that_all_rows_share_are_shown_once(cli, tmp_path):
+    lake = LakeBuilder(tmp_path)
+    for night in range(2):
+        samples = SampleBuilder()
+        for size in (1, 2):
+            samples.add("read", "time", [1, 1, 1], params={"hosts": 4, "size": size})
+        lake.collect(replace(result({}, night), samples=samples.build()), commit=f"night{night}")
+    table = cli("compare", "night0", "night1").out
+    assert ("read (size=2)" in table, table.count("hosts=4")) == (True, 1)
