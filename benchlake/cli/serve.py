@@ -24,9 +24,7 @@ def command(
             print_json({"ui": ui, "cron": schedule.cron, "timezone": schedule.timezone})
         else:
             when = f'"{schedule.cron}" ({schedule.timezone})' if schedule.cron else "no schedule"
-            print(
-                f"Prefect UI: {ui}\nNightly:    {when}\nSummary:    {config.site}/index.html\nStop with Ctrl-C."
-            )
+            print(f"Prefect UI: {ui}\nNightly:    {when}\nSummary:    {config.site}/index.html")
         sys.stdout.flush()
 
     serve(config, host, port, ready)

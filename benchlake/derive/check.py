@@ -152,7 +152,7 @@ class _Checker:
             ):
                 self._found(path, fault, "restored from the kept input")
                 return
-            advice = f"the kept input does not give it back; restore it from a backup, or run: benchlake withdraw {run.run_id}"
+            advice = f"only a backup can restore it; else run: benchlake withdraw {run.run_id}"
             self._found(path, fault, advice=advice)
         self._unusable |= table is not SAMPLES  # nothing derived reads the samples
 
