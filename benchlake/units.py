@@ -2,7 +2,7 @@
 
 import math
 
-_SCALES = {
+SCALES = {
     "s": ((1.0, "s"), (1e-3, "ms"), (1e-6, "µs"), (1e-9, "ns"), (1e-12, "ps")),
     "bytes": ((2.0**40, "TiB"), (2.0**30, "GiB"), (2.0**20, "MiB"), (2.0**10, "KiB"), (1.0, "B")),
     "bytes/s": ((2.0**40, "TiB/s"), (2.0**30, "GiB/s"), (2.0**20, "MiB/s"), (2.0**10, "KiB/s"), (1.0, "B/s")),
@@ -15,7 +15,7 @@ def format_value(value: float | None, unit: str | None) -> str:
     """Four significant digits with a fitting prefix: `407.6 µs`."""
     if value is None or not math.isfinite(value):
         return MISSING
-    scales = _SCALES.get(unit or "", ((1.0, unit or ""),))
+    scales = SCALES.get(unit or "", ((1.0, unit or ""),))
     size, name = next(((size, name) for size, name in scales if (abs(value) or 1.0) >= size), scales[-1])
     scaled = value / size
     return f"{scaled:,.0f} {name}".strip() if 1e4 <= abs(scaled) < 1e15 else f"{scaled:.4g} {name}".strip()

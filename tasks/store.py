@@ -9,9 +9,10 @@ from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
 
 from benchlake.collect.complete import Collection
+from benchlake.collect.models import stage_models
 from benchlake.collect.plan import Inputs, Plan
 from benchlake.collect.shipping import clear_shipped, ship
-from benchlake.collect.stage import Staged, Stager, stage_items
+from benchlake.collect.stage import Staged, stage_items
 from benchlake.config.sources import Source
 from benchlake.lake import open_lake
 from benchlake.measure.exclusive import heavy_work
@@ -45,17 +46,9 @@ def read_batch(plan: Plan, batch: Inputs) -> Staged:
 
 @stage_task
 def fingerprint_models(plan: Plan, source: Source) -> Staged:
-    from benchlake.collect.models import read_models
-
     progress(f"Fingerprinting {source.title}")
-    store = open_lake(plan.config.lake)
     with heavy_work():
-        results, failures = read_models(source, plan.config, store)
-        stager = Stager(store, plan)
-        stager.staged.failures += failures
-        for result in results:
-            stager.add_result(result, source.title, plan.labels_for(source))
-    return stager.staged
+        return stage_models(open_lake(plan.config.lake), plan, source)
 
 
 @stage_task

@@ -53,15 +53,17 @@ def preview(paths: Sequence[str], config: Config) -> tuple[list[Preview], list[I
     errors: list[InputError] = []
     for path in paths:
         for found in readers.discover(path, config.read, (config.lake, config.site)):
+            results: list[Result] = []
             try:
-                for result in readers.read(readers.load(found, config.read), config.read):
-                    commit = given.get("commit", around.ci_commit)
-                    run_id = identity.run_id(identity.content_id(result), bool(result.started_at), commit)
-                    previews.append(
-                        Preview(found.location, run_id, label(result, given, around), finish(result, config))
-                    )
+                results = readers.read(readers.load(found, config.read), config.read)
             except UnknownFormat as error:
                 errors.append(InputError(error.file, error.cause, error.place) if found.named else error)
             except InputError as error:
+                results = error.results if isinstance(error, readers.PartlyRead) else []
                 errors.append(error)
+            for result in results:
+                commit = given.get("commit", around.ci_commit)
+                run_id = identity.run_id(identity.content_id(result), bool(result.started_at), commit)
+                labels = label(result, given, around)
+                previews.append(Preview(found.location, run_id, labels, finish(result, config)))
     return previews, errors

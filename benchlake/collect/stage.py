@@ -69,6 +69,8 @@ class Stager:
                 self.staged.skipped.append(Skipped(item.source, "unrecognised", error.cause))
                 return
             kept = keep_raw(self._store, bundle.files, bundle.folder) if bundle else ""
+            for result in error.results if isinstance(error, readers.PartlyRead) else ():
+                self.add_result(result, item.source, item.labels, kept, item.output)
             reason = reason_of(error, item.found.location)
             self.staged.failures.append(
                 Failure(item.source, "unreadable", reason, self._log(item.output) or kept)

@@ -26,7 +26,8 @@ def load(text, encoding="utf-8"):
         ('cron = "0 1 * * *"', 'line 1: unknown key "cron"; it belongs under [schedule]'),
         (
             '[schedule]\n\ntimezone = "Europe/Berln"',
-            'line 3: schedule.timezone: "Europe/Berln" is not a time zone; give a name such as "Europe/Berlin"',
+            'line 3: schedule.timezone: "Europe/Berln" is not a time zone; '
+            'give a name such as "Europe/Berlin"',
         ),
         ('[schedule]\ncron = "nightly"', 'line 2: schedule.cron: "nightly" is not a cron expression'),
         ('\n[[sources]]\nname = "x"', "line 2: sources: a source needs exactly one of"),

@@ -62,7 +62,8 @@ def test_an_unfinished_run_is_in_no_answer(lake, cli):
 
 
 def test_query_output(lake, cli):
-    sql = "select benchmark, params, sum(count) as n, min(started_at) as first from summaries join runs using (run_id) where suite = '007' group by all order by 1"
+    sql = """select benchmark, params, sum(count) as n, min(started_at) as first
+        from summaries join runs using (run_id) where suite = '007' group by all order by 1"""
     assert cli("query", sql, "--json").json[0] == {
         "benchmark": "=1+1",
         "params": {},

@@ -1,17 +1,18 @@
 """Real servers for the tests, all on loopback. Those that are not installed skip, saying so."""
 
+import os
 import shutil
 import socket
 import subprocess
 import sys
 import time
-import urllib.request
 import uuid
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 import pytest
 
 BENCHLAKE = [sys.executable, "-m", "benchlake"]
+_S3_KEYS = {"AWS_ACCESS_KEY_ID": "benchlake-tests", "AWS_SECRET_ACCESS_KEY": "only-for-this-server"}
 
 
 def free_ports(count):
@@ -87,15 +88,26 @@ def _s3_endpoint(tmp_path_factory):
         *("-master.volumeSizeLimitMB=64", "-volume.max=200", "-master.raftHashicorp", f"-dir={folder}"),
     ]
     endpoint = f"http://127.0.0.1:{ports['s3.port']}"
+    from botocore.config import Config
+    from botocore.exceptions import BotoCoreError, ClientError
+    from botocore.session import Session
+
+    keys = {name.lower(): value for name, value in _S3_KEYS.items()}
+    client = Session().create_client(
+        "s3", "us-east-1", endpoint_url=endpoint, config=Config(retries={"max_attempts": 0}), **keys
+    )
+
+    def takes_writes():
+        with suppress(BotoCoreError, ClientError):
+            client.create_bucket(Bucket="bench")
+        with suppress(BotoCoreError, ClientError):
+            return client.put_object(Bucket="bench", Key="ready", Body=b"1")
+
     with (
         open(folder / "log", "wb") as log,
-        running([weed, "server", *options], stdout=log, stderr=log, cwd=folder),
+        running([weed, "server", *options], stdout=log, stderr=log, cwd=folder, env=os.environ | _S3_KEYS),
     ):
-        for path, data in (("bench", None), ("bench/ready", b"1")):
-            request = urllib.request.Request(f"{endpoint}/{path}", data, method="PUT")
-            wait_until(
-                lambda request=request: urllib.request.urlopen(request, timeout=20).status == 200, "SeaweedFS"
-            )
+        wait_until(takes_writes, "SeaweedFS", 60)
         yield endpoint
 
 
@@ -103,7 +115,7 @@ def _s3_endpoint(tmp_path_factory):
 def bucket(_s3_endpoint, monkeypatch):
     """An empty s3:// prefix."""
     monkeypatch.setenv("AWS_ENDPOINT_URL", _s3_endpoint)
-    monkeypatch.setenv("AWS_ACCESS_KEY_ID", "test")
-    monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", "test-secret-key")
+    for name, value in _S3_KEYS.items():
+        monkeypatch.setenv(name, value)
     monkeypatch.setenv("AWS_DEFAULT_REGION", "us-east-1")
     return f"s3://bench/{uuid.uuid4().hex}"

@@ -16,7 +16,7 @@ from benchlake.report.site.files import Site
 from benchlake.report.site.tabs import page_id, write_tabs
 from benchlake.report.view import LakeView
 from benchlake.report.workloads import model_section, workload_sections
-from benchlake.units import _SCALES
+from benchlake.units import SCALES
 
 _MOST_CARDS = 8
 _MOST_IMPROVEMENTS = 2
@@ -39,7 +39,7 @@ def front_page(site: Site, found: Findings) -> str:
         "measured_at": measured_at and milliseconds(measured_at),
         "stale_hours": settings.stale_after_hours,
         "commit_url": settings.commit_url,
-        "scales": _SCALES,
+        "scales": SCALES,
         "verdicts": sections.VERDICT_MARKS,
         "next_steps": _NEXT_STEPS,
     }

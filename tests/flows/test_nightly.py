@@ -1,0 +1,144 @@
+import json
+import os
+import sys
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+from benchlake.tables import TABLES
+from tests.conftest import ROOT
+from tests.support.results import contents, write_result
+from tests.support.servers import artifacts, free_ports
+from tests.support.webhooks import webhook
+
+pytestmark = pytest.mark.usefixtures("prefect_server")
+
+
+def last_flow_run():
+    from prefect.client.orchestration import get_client
+    from prefect.client.schemas.sorting import FlowRunSort
+
+    with get_client(sync_client=True) as client:
+        return client.read_flow_runs(sort=FlowRunSort.START_TIME_DESC, limit=1)[0]
+
+
+def test_the_examples_give_a_comparison_and_an_io_report(cli):
+    outcome = cli("run", "--config", ROOT / "examples" / "benchlake.toml", "--lake", "lake", "--site", "site")
+    assert outcome.status == 0, outcome.err
+    assert "regression" in set(pd.read_parquet("lake/comparisons")["verdict"])
+    for text in (
+        outcome.out,
+        Path("site/summary.md").read_text(),
+        Path("site/index.html").read_text(),
+        artifacts("summary")[0],
+    ):
+        assert "regression" in text and "Accelerator utilisation" in text
+
+
+def test_a_night_finds_a_regression_and_a_rerun_adds_no_rows(cli, monkeypatch):
+    assert (
+        cli("run", write_result("in/0.json", {"BM_A<int>": 10, "BM_B": 5}), "--fail-on-regression").status
+        == 2
+    )
+    write_result("in/1.json", {"BM_A<int>": 20, "BM_B": 5}, night=1)
+    monkeypatch.setenv("GITHUB_STEP_SUMMARY", "step.md")
+    outcome = cli("run", "in", "--json", "--fail-on-regression")
+    verdicts = {row["benchmark"]: (row["verdict"], row["provisional"]) for row in outcome.json["comparisons"]}
+    assert outcome.status == 1 and verdicts["BM_A<int>"] == ("regression", True)
+    assert "`BM_A<int>`" in artifacts("summary")[0] and "`BM_A<int>`" in Path("step.md").read_text()
+    assert json.loads(artifacts("comparisons")[0]) and "regression" in last_flow_run().name
+
+    before = contents("lake", TABLES, leave_out=())
+    again = cli("run", "in")
+    assert again.status == 0 and "duplicate" in again.out
+    assert contents("lake", TABLES, leave_out=()) == before
+
+
+def test_failed_sources_make_the_night_partial(cli):
+    Path("cut.json").write_text(write_result("good.json", {"BM_A": 1}).read_text()[:200])
+    os.utime("cut.json", (1e9, 1e9))
+    hang = json.dumps([sys.executable, "-c", "import time; print('started', flush=True); time.sleep(60)"])
+    Path("benchlake.toml").write_text(
+        f'[[sources]]\npath = "*.json"\n[[sources]]\nname = "hangs"\ncommand = {hang}\ntimeout = 1\n'
+    )
+    outcome = cli("run")
+    assert outcome.status == 3 and "cut.json" in outcome.out and "hangs" in outcome.out
+    assert (last_flow_run().state_name, len(pd.read_parquet("lake/runs"))) == ("Partial", 1)
+    failures = pd.read_parquet("lake/failures").set_index("kind")
+    assert (
+        sorted(failures.index) == ["timeout", "unreadable"]
+        and Path("lake", failures.at["timeout", "log"]).exists()
+    )
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["absent.json"], "no such file"),
+        (["--at", "yesterday"], "give a time such as"),
+        (["--shard", "2/2"], "I from 0 to N-1"),
+        (["--source", "typo"], 'no source is named "typo"'),
+    ],
+)
+def test_a_slip_is_one_message(cli, arguments, message):
+    outcome = cli("run", *arguments)
+    assert outcome.status == 2 and message in outcome.err and "Traceback" not in outcome.err
+
+
+def test_a_dead_prefect_server_is_named():
+    import subprocess
+
+    from tests.support.servers import BENCHLAKE
+
+    url = f"http://127.0.0.1:{free_ports(1)[0]}/api"
+    done = subprocess.run(
+        [*BENCHLAKE, "run", "."], env=os.environ | {"PREFECT_API_URL": url}, capture_output=True, text=True
+    )
+    assert done.returncode == 2 and f"PREFECT_API_URL is {url}" in done.stderr
+
+
+def test_a_backfill_equals_the_nights_one_by_one_and_then_notifies_once(cli):
+    from benchlake.collect.ingest import collect_paths
+    from benchlake.config import load_config
+    from benchlake.derive.update import update_derived
+    from benchlake.lake import open_lake
+
+    paths = [
+        write_result(f"old/{night}.json", {"BM_A": 10 if night < 48 else 13, "BM_B": 5}, night)
+        for night in range(56)
+    ]
+    with webhook() as hook:
+        Path("benchlake.toml").write_text(f'[notify]\nurls = ["{hook.url}"]\n')
+        outcome = cli("backfill", "old")
+        assert outcome.status == 0 and "Loaded 50 of 56" in outcome.err and not hook.messages
+
+        nightly = load_config(lake="nightly")
+        for batch in (paths[:44], *([path] for path in paths[44:])):
+            collect_paths(nightly, batch)
+            update_derived(open_lake("nightly"), nightly)
+        tables, ids = (
+            ["runs", "samples", "series", "comparisons", "changes", "noise"],
+            ("collected_at", "incident_id"),
+        )
+        assert contents("lake", tables, ids) == contents("nightly", tables, ids)
+
+        hook.status = 500
+        dead = cli("run", write_result("56.json", {"BM_A": 13, "BM_B": 5}, 56))
+        assert dead.status == 3 and "500" in dead.err
+        hook.status = 200
+        hook.messages.clear()
+        for night in (57, 58):
+            assert cli("run", write_result(f"{night}.json", {"BM_A": 13, "BM_B": 5}, night)).status == 0
+        assert len(hook.messages) == 1 and "BM_A" in str(hook.messages)
+
+
+def test_the_publish_flow_joins_shards_and_names_the_missing(cli):
+    from benchlake.flows.publish import publish
+
+    for number in range(3):
+        write_result(f"in/{number}.json", {f"BM_{number}": 1})
+    assert [cli("run", "in", "--shard", shard).status for shard in ("0/3", "2/3")] == [0, 0]
+    outcome = publish()
+    assert len(outcome.night.run_ids) == 2 and outcome.faults == "1 shard missing"
+    assert "1/3" in Path("site/summary.md").read_text()
