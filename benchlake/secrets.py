@@ -3,7 +3,8 @@
 import json
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from urllib.parse import quote, unquote
 
 from benchlake.errors import UsageError
@@ -50,10 +51,13 @@ def remember(variables: Mapping[str, str]) -> None:
     _secrets.update(_named_secrets(variables))
 
 
-def remember_url(url: str) -> None:
-    """From now on redact an address that is itself a credential, and the tokens within it."""
-    parts = re.split(r"[/:@?&=,]", url.partition("://")[2])
-    _secrets.update(value for value in (url, *parts) if len(value) >= 2 * _SHORTEST_GUESS)
+def remember_addresses(configured: Iterable[str]) -> None:
+    """From now on redact addresses that are themselves credentials, and the tokens within them."""
+    for address in configured:
+        with suppress(UsageError):  # an unset variable is reported where the address is used
+            url = expand(address).strip()
+            tokens = (part for part in re.split(r"[/:@?&=,]", url) if "." not in part)  # not the host
+            _secrets.update(value for value in (url, *tokens) if len(value) >= 2 * _SHORTEST_GUESS)
 
 
 def redact(text: str) -> str:

@@ -3,13 +3,14 @@
 from dataclasses import replace
 
 from benchlake.config import Config
+from benchlake.derive.incidents import find_incident
 from benchlake.errors import UsageError
 from benchlake.lake import Store, open_lake
 from benchlake.lake.parquet import Row, read_table, rows
 from benchlake.lake.runs import read_runs
 from benchlake.measure.bisect import Request
 from benchlake.measure.interleave import Series
-from benchlake.tables.changes import CHANGES, INCIDENTS
+from benchlake.tables.changes import CHANGES
 
 
 def bisect_request(
@@ -31,7 +32,7 @@ def bisect_request(
 
 
 def _of_incident(store: Store, config: Config, prefix: str, given: Request) -> Request:
-    incident = _find(store, prefix)
+    incident = find_incident(store, prefix)
     good, bad = given.good or incident["last_good_commit"], given.bad or incident["first_bad_commit"]
     if not good or not bad:
         raise UsageError(f"the runs of incident {prefix} name no commits: give a good and a bad commit too")
@@ -48,14 +49,6 @@ def _of_incident(store: Store, config: Config, prefix: str, given: Request) -> R
         series=() if given.benchmark else _series(store, incident),
         direction="regression" if incident["verdict"] == "regression" else "any",
     )
-
-
-def _find(store: Store, prefix: str) -> Row:
-    found = [row for row in rows(read_table(store, INCIDENTS)) if row["incident_id"].startswith(prefix)]
-    if len(found) != 1:
-        cause = f"{len(found)} incidents start so; give more of the id" if found else "no such incident"
-        raise UsageError(f'"{prefix}": {cause}. List them with: benchlake changes')
-    return found[0]
 
 
 def _series(store: Store, incident: Row) -> tuple[Series, ...]:

@@ -14,8 +14,9 @@ from benchlake.config.sources import Source
 from benchlake.errors import InputError, UnknownFormat
 from benchlake.measure import process
 from benchlake.measure.environment import passing_facts
+from benchlake.readers import read_path
 from benchlake.results import Result
-from benchlake.secrets import expand, redact, redact_result, remember
+from benchlake.secrets import expand, redact, redact_result, remember, remember_addresses
 
 OUTPUT, CHECKOUT = "{output}", "{checkout}"
 
@@ -61,6 +62,7 @@ class Benchmark:
 
         variables = {name: expand(place(value)) for name, value in self.source.env.items()}
         remember(variables)
+        remember_addresses(self.config.notify.urls)  # the command inherits their variables
         known = {**os.environ, **variables}
         return process.Command(
             [expand(place(word), known) for word in arguments], self.cwd, variables, timeout
@@ -76,7 +78,7 @@ class Benchmark:
             shutil.rmtree(kept, ignore_errors=True)
             raise NoResult(ending.kind, ending.explanation, log)
         if not any(stamp[0] for stamp in _stamps(kept).values()):
-            raise NoResult("silent", f"ended without writing a result to {place}", log)
+            raise NoResult("silent", f"nothing new in {place}", log)
         _remove_secrets(kept)
         entries = list(kept.iterdir())
         path = entries[0] if len(entries) == 1 else kept
@@ -114,7 +116,7 @@ class Benchmark:
 
     def _read(self, path: Path, place: str, log: Path) -> list[Result]:
         try:
-            results = read_output(path, self.source, self.config)
+            results = read_path(str(path), self.source.read or self.config.read)
         except UnknownFormat as error:
             raise NoResult("silent", f"{place} holds no benchmark result: {error.cause}", log) from error
         except InputError as error:
@@ -123,12 +125,6 @@ class Benchmark:
         if not any(result.samples.measures or result.problems or result.tables for result in results):
             raise NoResult("silent", f"{place} holds no measurement", log)
         return results
-
-
-def read_output(path: Path, source: Source, config: Config) -> list[Result]:
-    from benchlake.readers import read_path
-
-    return read_path(str(path), source.read or config.read)
 
 
 def _stamps(place: Path) -> dict[Path, tuple[int, int, int, int]]:

@@ -12,8 +12,11 @@ from benchlake.analysis.figures import ENOUGH_RUNS, of_runs
 from benchlake.analysis.summary import summarize
 from benchlake.config import Config
 from benchlake.config.commands import CommandSettings
+from benchlake.config.compare import CompareSettings
 from benchlake.results import Params, Result
 
+_LOOKS = 3
+"""The intervals must be tight this many times in a row."""
 _Side, _Outcome = TypeVar("_Side"), TypeVar("_Outcome")
 
 
@@ -53,14 +56,15 @@ def shuffled_round(
 class StoppingRule:
     """Stops on the width of the intervals or on the budget, never on where the intervals lie.
 
-    Stopping at the first significant look would multiply false alarms. The width depends on the
-    scatter alone, which for symmetric noise says nothing of the difference.
+    Stopping at the first significant look would multiply false alarms. Even the width favours runs
+    that agree by luck, so it must also be under half of the smallest change that is reported: a
+    false alarm after an early stop then needs an error of twice the interval.
     """
 
     def __init__(
-        self, settings: CommandSettings, alpha: float, clock: Callable[[], float] = time.monotonic
+        self, settings: CommandSettings, judge: CompareSettings, clock: Callable[[], float] = time.monotonic
     ) -> None:
-        self._settings, self._alpha, self._clock = settings, alpha, clock
+        self._settings, self._judge, self._clock = settings, judge, clock
         self._deadline = clock() + settings.budget
         self._values: dict[Series, tuple[list[float], list[float]]] = {}
         self._tight: list[bool] = []
@@ -70,26 +74,23 @@ class StoppingRule:
             sides = self._values.setdefault(series, ([], []))
             sides[0].append(base[series])
             sides[1].append(candidate[series])
-        self._tight.append(self._widest() <= self._settings.precision)
+        judged = [series for series in self._values if series.better] or list(self._values)
+        self._tight.append(not judged or self._are_tight(judged))
 
     def satisfied(self) -> bool:
         pairs = len(self._tight)
         if pairs < max(ENOUGH_RUNS, self._settings.repetitions):
             return False
         spent = pairs >= self._settings.max_repetitions or self._clock() >= self._deadline
-        # Three looks in a row, because a few runs can agree closely by luck.
-        return spent or all(self._tight[-3:])
+        return spent or all(self._tight[-_LOOKS:])
 
-    def _widest(self) -> float:
-        """The largest half-width among the intervals that the nightly comparison will report."""
-        judged = [series for series in self._values if series.better] or list(self._values)
-        if not judged:
-            return 0.0
+    def _are_tight(self, judged: list[Series]) -> bool:
+        """By the very intervals that the nightly comparison will report."""
         base, candidate = (of_runs([self._values[series][side] for series in judged]) for side in (0, 1))
         metrics = np.unique([series.metric for series in judged], return_inverse=True)[1]
-        found = compare(
-            base, candidate, [series.better for series in judged], alpha=self._alpha, groups=metrics
-        )
-        widths = (found.interval_high - found.interval_low) / 2
+        better = [series.better for series in judged]
+        found = compare(base, candidate, better, alpha=self._judge.alpha, groups=metrics)
+        reported = np.array([self._judge.min_change_of(series.benchmark, series.metric) for series in judged])
+        limit = np.minimum(self._settings.precision, reported / 2)
         # A change from zero has no relative width, however often it is measured.
-        return float(np.nan_to_num(widths[base.value != 0], nan=np.inf).max(initial=0.0))
+        return bool((((found.interval_high - found.interval_low) / 2 <= limit) | (base.value == 0)).all())

@@ -122,7 +122,9 @@ def _supervise(
             _pump(selector, min(_TICK_SECONDS, command.timeout))
             if timed_out or objected or report or (now := time.monotonic()) < min(next_check, deadline):
                 continue
-            timed_out, objected, next_check = now >= deadline, objection(), now + _TICK_SECONDS
+            timed_out, objected = now >= deadline, objection()
+            # Watching a large folder must not disturb the measurement: it gets 1% of the time at most.
+            next_check = now + max(_TICK_SECONDS, 100 * (time.monotonic() - now))
             if timed_out or objected:
                 stop()
         drained = time.monotonic() + 1

@@ -89,7 +89,7 @@ def _pairs(candidate: Benchmark, folder: Path) -> Iterator[Labelled]:
     for _ in range(source.warmup):
         for done in shuffled_round(list(sides), execute, order):
             done.discard()
-    rule = StoppingRule(source, config.compare.alpha)
+    rule = StoppingRule(source, config.compare)
     while not rule.satisfied():
         base, other = shuffled_round(list(sides), execute, order)
         rule.add(figures(base.results, config), figures(other.results, config))

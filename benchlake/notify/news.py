@@ -7,6 +7,7 @@ from zoneinfo import ZoneInfo
 import pyarrow.compute as pc
 
 from benchlake.config import Config
+from benchlake.derive.incidents import to_notify
 from benchlake.ids import digest
 from benchlake.lake import Store
 from benchlake.lake.journal import join_shards, night_ids, read_night
@@ -24,8 +25,6 @@ _NAMED_SERIES = 3
 
 def of_incidents(store: Store) -> list[Item]:
     """Confirmed regressions against history, the most important first."""
-    from benchlake.derive.incidents import to_notify  # it brings the detector, which is slow to import
-
     return [
         Item(row["incident_id"], "regression", _incident(row), datetime.now(UTC)) for row in to_notify(store)
     ]

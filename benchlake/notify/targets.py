@@ -5,14 +5,14 @@ import logging
 import re
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import partial
 
 from benchlake.config import Config
 from benchlake.errors import BenchlakeError, UsageError
 from benchlake.notify.messages import Message
-from benchlake.secrets import expand, remember_url
+from benchlake.secrets import expand, remember_addresses
 
 _TALKATIVE = ("apprise", "urllib3", "requests", "requests_oauthlib", "oauthlib", "httpx", "httpcore")
 _STATUS = re.compile(r"(?:error=|error '|status[ =])([1-5]\d\d)\b")
@@ -32,10 +32,11 @@ class Target:
 
 
 def url_targets(config: Config) -> list[Target]:
+    remember_addresses(config.notify.urls)
     targets: dict[str, Target] = {}
     for number, url in enumerate(config.notify.urls, 1):
-        with suppress(UsageError):  # reported when there is something to send
-            remember_url(expand(url).strip())
+        if re.fullmatch(r"\$\{\w+:-\}", url) and not expand(url):
+            continue  # declared optional, as for a fork's pull request, which gets no secrets
         hint = re.match(r"\$\{\w+\}$|[a-zA-Z0-9]+://", url)
         name = f"entry {number} of notify.urls" + (f" ({hint[0]})" if hint else "")
         # A slow hash, since a password written into the config could be guessed from a fast one.

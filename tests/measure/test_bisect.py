@@ -169,6 +169,17 @@ def test_it_resumes_without_repeating_itself(repo, cli, number):
     assert_tidy(repo)
 
 
+def test_worktrees_of_a_killed_search_go_with_the_next_question(repo, cli):
+    history(repo, 3, 9)
+    configure(["true"], ["sh", "-c", "touch $NOTES/hung; sleep 300"])
+    with subprocess.Popen([sys.executable, "-m", "benchlake", "bisect", "HEAD~2", "HEAD"]) as first:
+        wait_for(Path("hung").exists, 120)
+        first.kill()
+    configure(["true"], ["false"])
+    assert cli("bisect", "HEAD~1", "HEAD").status == 2
+    assert_tidy(repo)
+
+
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [

@@ -48,6 +48,6 @@ def test_a_5_percent_slowdown_is_reported_and_identical_builds_are_not(
     verdicts = {(row["suite"], row["verdict"], row["provisional"]) for row in compared}
     assert {found for found in verdicts if found[0] == "slowed"} == {("slowed", "regression", False)}
     assert {verdict for suite, verdict, _ in verdicts if suite == "same"} - {"inconclusive"} == {"unchanged"}
-    assert "mute" in outcome.out and "silent" in outcome.out
+    assert "mute ran but wrote no result" in outcome.out
     (message,) = hook.messages
     assert message["title"] == "benchlake: 1 new regression, 1 failure"

@@ -103,9 +103,9 @@ def test_what_an_earlier_night_left_is_no_result_and_stays(run):
         (["a\0b"], {}, "failed", "cannot start"),
         ("true", {"cwd": "nowhere"}, "failed", "nowhere is not a folder"),
         (["./report", "${UNSET_SIZE}"], {}, "failed", "UNSET_SIZE is not set"),
-        ("true", {}, "silent", "without writing a result to standard output"),
+        ("true", {}, "silent", "nothing new in standard output"),
         ("echo all done", {}, "silent", "no benchmark result"),
-        ("true {output}", {}, "silent", "without writing a result to {output}"),
+        ("true {output}", {}, "silent", "nothing new in {output}"),
         ("./report oops", {}, "unreadable", "standard output: line 1"),
         ("exec >&- 2>&-; sleep 300", {"timeout": 0.2}, "timeout", "timed out after 0.2 s"),
         ("while :; do echo 0123456789; done", {"max_output_mb": 0.01}, "failed", "max_output_mb"),
@@ -139,6 +139,14 @@ def test_secrets_reach_neither_log_nor_result_nor_reason(run, tmp_path, monkeypa
     assert failure.reason.endswith("denied: ***") and value(output) == 1
     kept = "".join(path.read_text() for path in (tmp_path / "out").rglob("*") if path.is_file())
     assert "tok-0123456789" not in kept and "written-in-config" not in kept
+
+
+def test_a_command_that_prints_its_environment_does_not_leak_a_webhook(run, monkeypatch):
+    monkeypatch.setenv("TEAM_CHAT", "jsons://chat.example.com/only-the-team-knows-this")
+    Path("benchlake.toml").write_text('[notify]\nurls = ["${TEAM_CHAT}"]')
+    (output,), _ = run("env >&2; ./report 1 chat.example.com")
+    assert "TEAM_CHAT=***\n" in Path(output.log).read_text()
+    assert "chat.example.com" in Path(output.path).read_text()
 
 
 @linux

@@ -1,17 +1,20 @@
 """The rule that ends a base and candidate pair, on seeded noise, judged by the nightly's own test."""
 
 import numpy as np
+import pytest
 
 from benchlake.analysis.comparison import compare
 from benchlake.analysis.figures import of_runs
 from benchlake.config.commands import CommandSettings
+from benchlake.config.compare import CompareSettings
 from benchlake.measure.interleave import Series, StoppingRule
 
 TIME = Series("work", (), "time", "lower")
 
 
-def measured(random, noise, slowdown=0.0, clock=lambda: 0.0, **settings):
-    rule, base, candidate = StoppingRule(CommandSettings(**settings), 0.05, clock), [], []
+def measured(random, noise, slowdown=0.0, clock=lambda: 0.0, min_change=0.03, **settings):
+    judge = CompareSettings(min_change=min_change)
+    rule, base, candidate = StoppingRule(CommandSettings(**settings), judge, clock), [], []
     while not rule.satisfied():
         base.append(random.lognormal(0, noise))
         candidate.append(random.lognormal(0, noise) * (1 + slowdown))
@@ -19,16 +22,21 @@ def measured(random, noise, slowdown=0.0, clock=lambda: 0.0, **settings):
     return base, candidate
 
 
-def p_value(base, candidate):
-    return compare(of_runs([base]), of_runs([candidate]), ["lower"]).p_value[0]
-
-
-def test_stopping_does_not_inflate_false_alarms():
-    # With this noise the rule stops early at all sorts of lengths, which is where a bias would show.
+@pytest.mark.parametrize(("noise", "min_change"), [(0.01, 0.03), (0.008, 0.015)])
+def test_an_early_stop_adds_no_false_alarm(noise, min_change):
+    # At these levels of noise the rule stops at all sorts of lengths, which is where a bias would show.
     random = np.random.default_rng(1)
-    trials = [measured(random, noise=0.01, max_repetitions=20) for _ in range(300)]
-    assert len({len(base) for base, _ in trials}) > 8
-    assert np.mean([p_value(*trial) <= 0.05 for trial in trials]) <= 0.075  # 5% and two standard errors
+    trials = [measured(random, noise, min_change=min_change, max_repetitions=16) for _ in range(100)]
+    early = [trial for trial in trials if len(trial[0]) < 16]
+    assert len({len(base) for base, _ in early}) > 6
+    verdicts = {
+        compare(of_runs([b]), of_runs([c]), ["lower"], min_change=min_change).verdict[0] for b, c in early
+    }
+    assert verdicts <= {"unchanged", "inconclusive"}
+
+
+def test_where_any_change_is_reported_noise_never_stops_early():
+    assert len(measured(np.random.default_rng(1), 0.0001, min_change=0, max_repetitions=20)[0]) == 20
 
 
 def test_the_size_of_the_change_has_no_say():

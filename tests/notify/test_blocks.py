@@ -9,7 +9,10 @@ from benchlake.nights import Failure
 from tests.support.lakes import LakeBuilder
 from tests.support.webhooks import TOKEN, webhook
 
-pytestmark = pytest.mark.usefixtures("prefect_server")
+pytestmark = [
+    pytest.mark.usefixtures("prefect_server"),
+    pytest.mark.filterwarnings("ignore:.*without a flow run id"),
+]
 
 
 def test_blocks_are_told_once_and_a_dead_one_later(tmp_path, caplog):

@@ -7,9 +7,9 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from benchlake.derive.changes import update_changes
 
 from benchlake.config.notify import NotifySettings
+from benchlake.derive.changes import update_changes
 from benchlake.derive.comparisons import update_comparisons
 from benchlake.lake.events import read_events
 from benchlake.nights import Failure
@@ -164,6 +164,10 @@ def test_a_bad_address_does_not_stop_the_others(lake, hook, url, cause):
     (problem,) = tell(lake, lake.collect(), url, hook.url)
     assert cause in problem and TOKEN not in problem
     assert len(hook.messages) == 1
+
+
+def test_an_optional_address_may_be_absent(lake):
+    assert tell(lake, lake.collect(), "${UNSET_HOOK:-}") == []
 
 
 def test_the_address_reaches_no_log_and_no_file(lake, hook, caplog, capfd, monkeypatch):

@@ -4,7 +4,7 @@ import fcntl
 import os
 import shutil
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from benchlake.config import Config
@@ -33,8 +33,11 @@ def bisect(request: Request, config: Config, say: Callable[[str], object] = lamb
         request.series,
         request.direction,
     )
-    setting = (str(repository.top), source.model_dump_json(), config.bisect.build)
-    with _claimed(_home(config) / digest(repr(question), repr(setting))) as folder:
+    home = _home(config) / digest(repr(repository.top))
+    with _claimed(home / digest(repr(question), source.model_dump_json(), config.bisect.build)) as folder:
+        for trees in home.glob("*/trees"):  # of killed searches; their progress stays
+            with suppress(UsageError), _claimed(trees.parent):
+                WorktreeLab(repository, source, config, trees.parent).clear()
         lab = WorktreeLab(repository, source, config, folder)
         progress = Progress.load(folder / "progress.json")
         if progress.target:
