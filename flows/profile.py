@@ -1,5 +1,6 @@
 """a configured pipeline -> measure every edge -> lake -> analyse -> lake -> publish"""
 
+from tempfile import TemporaryDirectory
 from typing import Annotated, Any
 
 from prefect import flow
@@ -8,7 +9,7 @@ from pydantic import Field
 from benchlake.config.sources import LabelSettings
 from benchlake.flows.parameters import Variant
 from benchlake.tasks.analyse import analyse
-from benchlake.tasks.collect import find_files, night_in_progress, plan_night
+from benchlake.tasks.collect import find_files, plan_night
 from benchlake.tasks.common import flow_config
 from benchlake.tasks.profile import measure_pipeline
 from benchlake.tasks.publish import end_night, publish_summary
@@ -28,7 +29,7 @@ def profile(
 ) -> Any:
     """Time every stage of an input pipeline, store the profile, and compare it with the one before."""
     config = flow_config()
-    with night_in_progress(config) as scratch:
+    with TemporaryDirectory(prefix="benchlake-profile-") as scratch:
         saved = measure_pipeline(config, pipeline, elements, seconds, scratch)
         plan = plan_night(config, [saved], LabelSettings(variant=variant), {})
         batches, failed = make_batches(plan, find_files(plan))

@@ -1,7 +1,5 @@
 """Profile: measure one pipeline, and draw it on the run's page."""
 
-from pathlib import Path
-
 from prefect import task
 from prefect.cache_policies import NO_CACHE
 
@@ -13,7 +11,7 @@ from benchlake.tasks.common import progress, show_artifact
 
 
 @task(name="measure-pipeline", cache_policy=NO_CACHE, persist_result=False)
-def measure_pipeline(config: Config, pipeline: str, elements: int, seconds: float, folder: Path) -> str:
+def measure_pipeline(config: Config, pipeline: str, elements: int, seconds: float, folder: str) -> str:
     """Returns the saved profile. Only the config may say what code runs, so `pipeline` is a key of it."""
     if pipeline and pipeline not in config.pipelines:
         known = ", ".join(config.pipelines) or "none"

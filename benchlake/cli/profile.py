@@ -23,7 +23,7 @@ def command(
     save: Annotated[
         str,
         typer.Option(
-            help="A .json file or a folder for `benchlake run` to collect; for a GraphDef, the rewritten one.",
+            help="A .json file or a folder for `benchlake run` to collect; for a GraphDef, the new file.",
             metavar="PATH",
             show_default=False,
         ),

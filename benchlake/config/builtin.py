@@ -14,14 +14,14 @@ class BuiltinSettings(Section):
         examples=["/mnt/datasets"],
     )
     data_mib: int = Field(default=64, ge=1, description="Size of the training data, in MiB.")
-    record_kib: int = Field(default=64, ge=1, le=2**20, description="Size of a record, in KiB.")
+    record_kib: int = Field(default=128, ge=1, le=2**20, description="Size of a record, in KiB.")
     files: int = Field(default=8, ge=1, description="How many TFRecord files hold the data.")
     workers: int = Field(
         default=2, ge=1, le=1024, description="Processes that each read a share of the files."
     )
     batch_size: int = Field(default=16, ge=1, description="Records in a training step.")
     compute_time: float = Field(
-        default=0.008, ge=0, le=3600, description="Seconds that a step sleeps, in place of an accelerator."
+        default=0.016, ge=0, le=3600, description="Seconds that a step sleeps, in place of an accelerator."
     )
     checkpoint_mib: int = Field(default=32, ge=1, description="Size of the checkpoint, in MiB.")
     repetitions: int = Field(

@@ -10,7 +10,7 @@ from typing import Any, Generic, TypeVar
 from benchlake.pipelines.edge import Edge
 from benchlake.pipelines.interleave import Interleave
 from benchlake.pipelines.latency import with_latency, without_latency
-from benchlake.pipelines.stage import UNKNOWN, Chain, Context, Spec, Stage, open_chain
+from benchlake.pipelines.stage import UNKNOWN, Chain, Context, Cursor, Spec, Stage, open_chain
 from benchlake.pipelines.threads import ParallelMap, Prefetch
 from benchlake.pipelines.transforms import Batch, Filter, Map, Repeat, Shard, Shuffle, Take
 from benchlake.sharding import check_shard
@@ -105,6 +105,9 @@ class Dataset(Generic[T]):
 
 class DatasetIterator(Iterator[T]):
     """One pass over a dataset. Closing or dropping it releases its files and threads."""
+
+    _cursor: Cursor
+    _ended: str
 
     def __init__(self, dataset: Dataset[T], edges: dict[str, Edge] | None = None) -> None:
         self._dataset = dataset

@@ -19,7 +19,8 @@ USER_STAGE = "stage"
 _END: Any = object()
 _BLOCK = 2048
 """The most elements between two rounds of bookkeeping."""
-_MARKS = 32
+_GROWTH = 3
+"""Each mark is a third further on than the last: under a hundred for any run, and few for a short one."""
 
 
 class Mark(NamedTuple):
@@ -41,42 +42,43 @@ class Edge:
         """The thread that last asked for an element."""
         self._lock = Lock()
         self._recent: list[float] = []
+        self._recent_sizes: list[int] = []
         self._calls: dict[int, float] = {}
-        self._waited = self._ending = self._sizing = self._setup = self._overlap = 0.0
+        self._waited = self._ending = self._bookkeeping = self._setup = self._overlap = 0.0
         self._work: float | None = None
         self._marks = [Mark(0, 0.0, 0.0)]
-        self._stride = 1
+        self._next_mark = 1
 
     def add_input(self, edge: "Edge") -> None:
         if edge not in self.inputs:
             self.inputs.append(edge)
             edge.consumer, edge.feeds_thread = self, self.background
 
-    def watch(self, elements: Iterator[T]) -> Generator[T, None, None]:
-        """The same elements. Most pass through the inner loop, where every nanosecond shows."""
-        clock, recent = perf_counter, self._recent
-        kind, width, sizer = None, 0, size_of
-        self.note_thread()
+    def watch(self, elements: Iterator[Any]) -> Generator[Any, None, None]:
+        """The same elements. `elements` may be asked once more after its end."""
+        self._note_thread()
         while (element := self._careful_next(elements)) is not _END:
             yield element
-            if self.background or self.feeds_thread:
-                continue
-            start = clock()
-            for element in islice(elements, min(self._stride, _BLOCK) - 1):
-                recent.append(clock() - start)
+            if not (self.background or self.feeds_thread):
+                break
+        clock, waits, sizes = perf_counter, self._recent, self._recent_sizes
+        kind: type | None = None
+        width, sizer = 0, SIZERS[bytes]
+        while element is not _END:
+            element, start = _END, clock()
+            # Every nanosecond in this loop shows, so all that can wait is left to `settle`.
+            for element in islice(elements, max(1, min(self._next_mark - self.waits.count, _BLOCK))):
+                waits.append(clock() - start)
                 if type(element) is not kind:
                     kind = type(element)
                     width, sizer = WIDTHS.get(kind, 0), SIZERS.get(kind, self._timed_size)
-                size = width or (len(element) if kind is str and element.isascii() else sizer(element))
-                self.bytes += size
+                sizes.append(width or (len(element) if kind is str and element.isascii() else sizer(element)))
                 yield element
                 start = clock()
-            self._ending += clock() - start
-
-    def note_thread(self) -> None:
-        """A user's stage that reads its input from another thread than its own prefetches."""
-        if self.consumer and self.consumer.op == USER_STAGE and self.consumer.thread != get_ident():
-            self.consumer.background = self.feeds_thread = True
+            end = clock()
+            self._ending += end - start
+            self.settle()
+            self._bookkeeping += clock() - end
 
     def set_up(self, build: Callable[[], T]) -> T:
         """Call what builds the stage, which may do its work at once, as `sorted` does."""
@@ -99,15 +101,12 @@ class Edge:
     def settle(self) -> None:
         """Move the recent waits into the totals, and now and then mark how far the own time has come."""
         with self._lock:
-            recent = self._recent[:]
-            del self._recent[: len(recent)]
+            recent, sizes = self._recent[:], self._recent_sizes[:]
+            del self._recent[: len(recent)], self._recent_sizes[: len(sizes)]
+            self.bytes += sum(sizes)
             self._waited += sum(recent)
             self.waits.add(recent)
-        if self.waits.count >= self._marks[-1].elements + self._stride:
-            self._marks.append(self._mark())
-            if len(self._marks) > _MARKS:
-                self._marks = self._marks[::2]
-                self._stride *= 2
+        self._mark_if_due()
 
     def waited(self) -> float:
         """The time spent waiting for all elements so far."""
@@ -127,23 +126,36 @@ class Edge:
         return copy
 
     def stretches(self, most: int) -> list[Mark]:
-        """The run so far in up to `most` successive parts of about equally many elements."""
+        """The run so far, in up to `most` successive parts."""
         self.settle()
         last = self._mark()
-        marks = [*(mark for mark in self._marks if mark.elements < last.elements), last]
-        count = min(most, len(marks) - 1)
-        chosen = [marks[step * (len(marks) - 1) // max(count, 1)] for step in range(count + 1)]
+        marks = {mark.elements: mark for mark in (*self._marks[1:], last, self._marks[0])}
+        nearest = {
+            min(marks, key=lambda at: abs(at - last.elements * part / most)) for part in range(most + 1)
+        }
+        chosen = [marks[at] for at in sorted(nearest)]
         return [
             Mark(late.elements - early.elements, late.waited - early.waited, max(0.0, late.own - early.own))
             for early, late in pairwise(chosen)
         ]
 
+    def _mark_if_due(self) -> None:
+        if (count := self.waits.count) >= self._next_mark:
+            self._next_mark = count + max(1, count // _GROWTH)
+            self._marks.append(self._mark())
+
     def _mark(self) -> Mark:
         return Mark(self.waits.count, self.waited(), self.own())
 
+    def _note_thread(self) -> None:
+        """A user's stage that reads its input from another thread than its own prefetches."""
+        if self.consumer and self.consumer.op == USER_STAGE and self.consumer.thread != get_ident():
+            self.consumer.background = self.feeds_thread = True
+
     def _careful_next(self, elements: Iterator[T]) -> Any:
+        """One element, with all that another thread needs to know, and the overlap with the inputs."""
         self.thread = thread = get_ident()
-        inputs_before = self._inputs_busy()
+        inputs_before = self._inputs_busy() if self.background or self.op == USER_STAGE else 0.0
         self._calls[thread] = start = perf_counter()
         try:
             element = next(elements, _END)
@@ -152,30 +164,34 @@ class Edge:
                 end = perf_counter()
                 del self._calls[thread]
                 self._ending += end - start
-        self._overlap += min(end - start, max(0.0, self._inputs_busy() - inputs_before))
+        if self.background:
+            self._overlap += min(end - start, max(0.0, self._inputs_busy() - inputs_before))
         if element is _END:
             return element
         size = size_of(element)
         with self._lock:
             self._ending -= end - start
-            self._recent.append(end - start)
+            self._waited += end - start
+            self.waits.add([end - start])
             self.bytes += size
-        self.settle()
-        self._sizing += perf_counter() - end
+        self._mark_if_due()
+        self._bookkeeping += perf_counter() - end
         return element
 
     def _timed_size(self, element: object) -> int:
         """Walking a large batch takes time that the next stage must not be blamed for."""
         start = perf_counter()
         size = size_of(element)
-        self._sizing += perf_counter() - start
+        self._bookkeeping += perf_counter() - start
         return size
 
     def _inputs_busy(self) -> float:
-        return sum(edge._busy() for edge in tuple(self.inputs))
+        return sum(map(Edge._busy, self.inputs))
 
     def _busy(self) -> float:
         """How long this edge has kept its callers, calls under way included."""
         with self._lock:
-            under_way = sum(perf_counter() - start for start in tuple(self._calls.values()))
-            return self.waited() + self._ending + self._sizing + under_way
+            busy = self.waited() + self._ending + self._bookkeeping
+            for start in tuple(self._calls.values()):
+                busy += perf_counter() - start
+        return busy

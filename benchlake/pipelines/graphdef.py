@@ -105,7 +105,7 @@ class _Body:
     def _add(
         self, after: Message, suffix: bytes, op: bytes, inputs: list[bytes], attrs: dict[bytes, Message]
     ) -> bytes:
-        name = after.name + b"/" + suffix
+        name: bytes = after.name + b"/" + suffix
         while name in self._names:
             name += b"_"
         self._names.add(name)

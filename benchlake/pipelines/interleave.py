@@ -51,6 +51,10 @@ class _Slot(NamedTuple):
 class _Cycle:
     """TensorFlow's order: a dataset that ends gives up its turn, and its slot is filled on the next."""
 
+    _turn: int
+    _taken: int
+    _opened: int
+
     def __init__(self, stage: Interleave, inputs: Chain, context: Context, saved: Any) -> None:
         self._stage, self._context = stage, context
         position, slots, self._turn, self._taken, self._opened = saved or (None, {}, 0, 0, 0)

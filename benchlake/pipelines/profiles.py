@@ -88,7 +88,8 @@ class Profile(Generic[T]):
             Series(self.name, "latency", "s", "lower", waits),
             *own_time_series(self.name, tallies, resolution),
         ]
-        return Saved(self._started_at, series, {"latencies": to_rows(self.name, tallies)})
+        tables = {"latencies": to_rows(self.name, tallies)}
+        return Saved(self._started_at, series, tables, config={"own_time_resolution": f"{resolution:g}"})
 
 
 @overload

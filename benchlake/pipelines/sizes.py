@@ -9,6 +9,7 @@ import numpy as np
 
 WIDTHS: dict[type, int] = {int: 8, float: 8, complex: 16, bool: 1}
 """Python's numbers count as the tensors that they would become."""
+_BASES: tuple[Any, ...] = (str, bytes, int, float)
 
 
 def text_size(text: str) -> int:
@@ -27,7 +28,7 @@ SIZERS: dict[type, Callable[[Any], int]] = {
 def size_of(element: object) -> int:
     """Containers count as their contents, and what has no known size as 0."""
     try:
-        return _size(element)
+        return _total(element) if type(element) is tuple else _size(element)
     except Exception:  # measuring must not break a loader, whatever its elements' properties do
         return 0
 
@@ -48,14 +49,17 @@ def _size(element: Any) -> int:
         return _tensorflow_size(element)
     if dataclasses.is_dataclass(element):
         return _total([getattr(element, field.name) for field in dataclasses.fields(element)])
-    return next((_size(base(element)) for base in (str, bytes, int, float) if isinstance(element, base)), 0)
+    return next((_size(base(element)) for base in _BASES if isinstance(element, base)), 0)
 
 
 def _total(items: Collection[Any]) -> int:
     if len(items) > 8 and len(kinds := set(map(type, items))) == 1:
         kind = kinds.pop()
         return WIDTHS[kind] * len(items) if kind in WIDTHS else sum(map(SIZERS.get(kind, _size), items))
-    return sum(map(_size, items))
+    size = 0
+    for item in items:
+        size += WIDTHS.get(type(item)) or SIZERS.get(type(item), _size)(item)
+    return size
 
 
 def _tensorflow_size(tensor: Any) -> int:

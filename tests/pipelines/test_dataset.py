@@ -59,7 +59,7 @@ def test_leaving_a_loop_ends_the_threads():
 
 
 def test_an_open_iterator_does_not_hold_up_the_exit():
-    code = "from benchlake.pipelines import *; i = iter(from_range(9).repeat().map(abs, 2).prefetch(99)); next(i)"
+    code = "from benchlake.pipelines import *; i = iter(from_range(999).map(abs, 2).prefetch(99)); next(i)"
     done = subprocess.run([sys.executable, "-c", code], capture_output=True, timeout=60)
     assert (done.returncode, done.stderr) == (0, b"")
 

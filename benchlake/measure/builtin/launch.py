@@ -19,6 +19,8 @@ from benchlake.nights import Failure, Output
 if TYPE_CHECKING:
     from benchlake.config import Config
 
+STEADY_ALLOCATOR = {"MALLOC_MMAP_THRESHOLD_": str(2**25), "MALLOC_TRIM_THRESHOLD_": str(2**30)}
+"""Else glibc gives each batch's memory back and faults it in again, at a cost that depends on the thread."""
 _SOURCE = "builtin"
 _GRACE_SECONDS = 10
 # The path is for a checkout that is run without being installed.
@@ -50,6 +52,7 @@ def _run(request: str, log: Path, timeout: float) -> int:
             stdin=subprocess.PIPE,
             stdout=output,
             stderr=output,
+            env={**STEADY_ALLOCATOR, **os.environ},
             start_new_session=True,  # a signal to our group must not keep it from cleaning up
         )
     try:

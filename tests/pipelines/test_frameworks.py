@@ -1,0 +1,92 @@
+"""Real PyTorch and TensorFlow. Each test is skipped where its framework is not installed."""
+
+import json
+import time
+
+import pytest
+
+from benchlake import pipelines as p
+
+
+def slow_collate(samples):
+    time.sleep(0.1)
+    return samples
+
+
+@pytest.mark.parametrize("workers", [0, 2])
+@pytest.mark.parametrize("slow", ["dataset", "collate"])
+def test_data_loader(workers, slow):
+    torch = pytest.importorskip("torch")
+
+    class Samples(torch.utils.data.Dataset):
+        def __len__(self):
+            return 16
+
+        def __getitem__(self, index):
+            time.sleep(0.03 if slow == "dataset" else 0)
+            return torch.full((4,), index, dtype=torch.float32), index
+
+    collate = slow_collate if slow == "collate" else None
+    original = torch.utils.data.DataLoader(Samples(), 2, num_workers=workers, collate_fn=collate)
+    loader = p.profile(original)
+    assert len(loader) == 8
+    assert repr(list(loader)) == repr(list(original))
+    rows = {row["stage"]: row for row in loader.rows()}
+    assert [(row["count"], row["bytes"]) for row in rows.values()] == [(16, 384), (8, 384), (8, 384)]
+    assert loader.bottleneck == slow
+    assert rows[slow]["own_mean"] == pytest.approx(0.03 if slow == "dataset" else 0.1, rel=0.1)
+
+
+@pytest.mark.parametrize("workers", [0, 1])
+def test_other_kinds_of_torch_dataset(workers):
+    data = pytest.importorskip("torch").utils.data
+
+    class Stream(data.IterableDataset):
+        stop = 5
+
+        def __iter__(self):
+            return iter(range(self.stop))
+
+    def shorten(_):
+        data.get_worker_info().dataset.stop = 3
+
+    for original in (
+        data.DataLoader(Stream(), 2, num_workers=workers, worker_init_fn=shorten),
+        data.DataLoader(Stream(), None, num_workers=workers, persistent_workers=workers > 0),
+        data.DataLoader(data.Subset(range(9), [1, 3, 5]), 2, num_workers=workers),
+    ):
+        loader = p.profile(original, list)
+        assert repr(list(loader)) == repr(list(loader)) == repr(list(original))
+        assert loader.rows()[0]["count"] in (6, 10)
+
+
+def test_tf_data_iterator():
+    tf = pytest.importorskip("tensorflow")
+    dataset = tf.data.Dataset.range(6).map(lambda n: {"n": n, "text": "abc"}).batch(2)
+
+    def numbers(batches):
+        for batch in batches:
+            time.sleep(0.2)
+            yield batch["n"].numpy().tolist()
+
+    loader = p.profile(iter(dataset), numbers)
+    assert list(loader) == [[0, 1], [2, 3], [4, 5]]
+    assert [(row["stage"], row["bytes"]) for row in loader.rows()] == [("tf.data", 66), ("numbers", 48)]
+    assert loader.bottleneck == "numbers"
+
+
+def test_tensorflow_runs_the_rewritten_graphs(shared, monkeypatch):
+    tf = pytest.importorskip("tensorflow")
+    monkeypatch.chdir(shared / "pipelines")
+    vector, number = tf.TensorSpec([None], tf.string), tf.TensorSpec([], tf.int64)
+    specs = {"classic_chain": tf.TensorSpec([3], tf.int32), "fan_out_zip": (number, number)}
+
+    def elements(graph, spec):
+        dataset = tf.data.experimental.from_variant(tf.raw_ops.DatasetFromGraph(graph_def=graph), spec)
+        return repr(list(dataset.as_numpy_iterator()))
+
+    for name, expected in json.loads((shared / "pipelines/graphs/expected.json").read_text())[
+        "graphs"
+    ].items():
+        graph, spec = (shared / "pipelines/graphs" / expected["file"]).read_bytes(), specs.get(name, vector)
+        assert elements(p.add_latency_to_graphdef(graph).graph, spec) == elements(graph, spec) != "[]"
