@@ -63,6 +63,10 @@ class Document:
             raise self._json
         return self._json
 
+    @property
+    def json_is_broken(self) -> bool:
+        return isinstance(self._json, InputError)
+
     def holds_json(self, fits: Callable[[Any], bool], *words: str) -> bool:
         """A test for `recognise`: it mentions `words`, and a document `fits` or the JSON is broken."""
         if not self.mentions(*words):

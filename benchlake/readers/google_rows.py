@@ -28,14 +28,19 @@ _KNOWN: dict[str, tuple[str, Better]] = {
     "net_heap_growth": ("bytes", "lower"),
 }
 _FIRST = {name: position for position, name in enumerate(_KNOWN)}
-NOT_METRICS = frozenset(
-    (
-        "name", "family_index", "per_family_instance_index", "run_name", "run_type", "repetitions",
-        "repetition_index", "threads", "iterations", "time_unit", "label", "aggregate_name", "aggregate_unit",
-        "error_occurred", "error_message", "skipped", "skip_message", "big_o", "cpu_coefficient",
-        "real_coefficient", "rms",
-    )
-)  # fmt: skip
+NEEDED = frozenset((
+    "name", "run_name", "run_type", "aggregate_name", "time_unit", "error_occurred", "error_message",
+    "skipped", "skip_message",
+))  # fmt: skip
+NOT_METRICS = NEEDED | {
+    "family_index", "per_family_instance_index", "repetitions", "repetition_index", "threads", "iterations",
+    "label", "aggregate_unit", "big_o", "cpu_coefficient", "real_coefficient", "rms",
+}  # fmt: skip
+_MISHAPS: tuple[tuple[Any, str, str], ...] = (
+    ("failed", "error_occurred", "error_message"),
+    ("skipped", "skipped", "skip_message"),
+)
+_BATCH = 2000
 _STATISTICS = ("mean", "median", "stddev", "cv")
 _SAMPLE, _MEDIAN, _MEAN, _NOTHING = range(4)
 """What a row is worth. A series takes the rows of the first of these kinds that its benchmark has."""
@@ -65,7 +70,9 @@ def mark_aggregates(rows: list[Row]) -> None:
         if "run_type" in row:
             continue
         stem, _, suffix = name.rpartition("_")
-        if (suffix == "mean" and names[at + 1] in (f"{stem}_{other}" for other in _STATISTICS[1:])) or (suffix in _STATISTICS and names[at - 1] == names[at - 2] == stem != names[at + 1][: len(stem)]):
+        if (suffix == "mean" and names[at + 1] in (f"{stem}_{other}" for other in _STATISTICS[1:])) or (
+            suffix in _STATISTICS and names[at - 1] == names[at - 2] == stem != names[at + 1][: len(stem)]
+        ):
             base = stem
         elif not (base and name.startswith(base + "_") and _is_statistic(rows, at, name[len(base) + 1 :])):
             base = ""
@@ -93,20 +100,23 @@ class Collector:
         self._columns: defaultdict[str, list[tuple[NDArray[Any], ...]]] = defaultdict(list)
         self._best: list[tuple[NDArray[Any], NDArray[Any]]] = []
         self._problems: dict[Problem, None] = {}
-        self._rows = 0
 
     def add_rows(self, rows: list[Row]) -> None:
         for at, row in enumerate(rows):
             if not isinstance(row, dict) or not isinstance(row.get("name", row.get("run_name")), str):
                 raise ValueError(f"benchmark {at + 1} has no name")
-        keys = set().union(*rows) - (NOT_METRICS - _NEEDED)
-        self.add({key: list(map(methodcaller("get", key), rows)) for key in keys}, len(rows))
+        for start in range(0, len(rows), _BATCH):  # a batch has only its own rows' counters as columns
+            batch = rows[start : start + _BATCH]
+            keys = set().union(*batch) - (NOT_METRICS - NEEDED)
+            self.add({key: list(map(methodcaller("get", key), batch)) for key in keys}, len(batch))
 
     def add(self, columns: Mapping[str, list[Any]], length: int) -> None:
         """`columns` holds None where a row lacks the key."""
         names = columns.get("run_name") or columns.get("name", [])
         if None in names:
             names = [name or plain for name, plain in zip(names, columns["name"], strict=True)]
+            if None in names:
+                raise ValueError("a benchmark has no name")
         numbers = np.fromiter(map(self._numbers.__getitem__, names), np.int64, length)
         worth = self._worth(columns, names)
         self._best.append((numbers, worth))
@@ -117,7 +127,6 @@ class Collector:
                 values *= seconds
             kept = np.isfinite(values) & (worth != _NOTHING)
             self._columns[metric].append((numbers[kept], worth[kept], values[kept]))
-        self._rows += length
 
     def _worth(self, columns: Mapping[str, list[Any]], names: list[str]) -> NDArray[np.int8]:
         statistics = columns.get("aggregate_name") or [None] * len(names)
@@ -174,15 +183,6 @@ class Collector:
         starts = np.flatnonzero(np.diff(key, prepend=-1))
         measures = _measures(names, metrics, *np.divmod(key[starts], len(metrics)), best != _SAMPLE)
         return Samples(measures, np.append(starts, len(key)), np.concatenate(values)[order])
-
-
-_NEEDED = frozenset(
-    ["name", "run_name", "run_type", "aggregate_name", "time_unit", "error_occurred", "error_message", "skipped", "skip_message"]
-)
-_MISHAPS: tuple[tuple[Any, str, str], ...] = (
-    ("failed", "error_occurred", "error_message"),
-    ("skipped", "skipped", "skip_message"),
-)
 
 
 def _measures(

@@ -15,7 +15,9 @@ _MAX_FALSE_STARTS = 1000
 
 _DECODER = json.JSONDecoder(strict=False)
 # `[INFO]`, `[1]` and `{worker}` are log text; a document soon has a quoted key.
-_START = re.compile(r'(?:\[\s*){0,3}\{\s*"[^"\n]*"\s*:|^[ \t]*[\[{]\s*(?:\{\s*)?(?:"[^"\n]*"?\s*)?\Z', re.M)
+_START = re.compile(
+    r'(?:\[\s*){0,3}\{\s*"[^"\n]*"\s*:|\A\s*\[\s*\[|^[ \t]*[\[{]\s*(?:\{\s*)?(?:"[^"\n]*"?\s*)?\Z', re.M
+)
 _STRING = r'"(?:[^"\\\n]++|\\.)*+"'
 _FLAWS = re.compile(
     rf"(?P<string>{_STRING})"

@@ -10,22 +10,17 @@ from benchlake.errors import InputError
 ENTRY_POINTS = "benchlake.readers"
 # JSON comes before text, because a tool may print both for one run.
 _TOOLS = (
-    "google_benchmark", "pytest_benchmark", "pyperf", "hyperfine", "asv", "jmh", "action_history",
-    "action_custom", "bencher", "metrics_snapshot", "profile", "fio", "iostat_json", "ior_json", "dlio", "ior_text", "mlperf_training",
-    "mlperf_loadgen", "google_benchmark_csv", "google_benchmark_console", "go", "criterion_console",
-    "iostat_text",
+    "google_benchmark", "profile", "metrics_snapshot", "pytest_benchmark", "pyperf", "hyperfine", "asv", "jmh",
+    "action_history", "fio", "iostat_json", "ior_json", "dlio", "mlperf_training", "action_custom", "bencher",
+    "ior_text", "mlperf_loadgen", "google_benchmark_csv", "google_benchmark_console", "go",
+    "criterion_console", "iostat_text",
 )  # fmt: skip
 _TABLES = ("table_jsonl", "table_csv")
 _FOLDERS = ("dlio", "criterion")
 
 
 def _own(names: tuple[str, ...]) -> Iterator[Any]:
-    for name in names:
-        try:
-            yield import_module(f"benchlake.readers.{name}")
-        except ModuleNotFoundError as error:
-            if error.name != f"benchlake.readers.{name}":
-                raise
+    return (import_module(f"benchlake.readers.{name}") for name in names)
 
 
 @cache
@@ -63,10 +58,9 @@ def folder_readers() -> list[Any]:
 
 def named(format: str, file: str) -> Any:
     """The reader of `format`."""
-    known: list[str] = []
+    known = set()
     for reader in (*file_readers(), *_own(("table_parquet",)), *folder_readers()):
-        formats = getattr(reader, "FORMATS", None) or (reader.FORMAT,)
-        if format in formats:
+        if format == reader.FORMAT:
             return reader
-        known += formats
+        known.add(reader.FORMAT)
     raise InputError(file, f"read.format is {format!r}, which is none of: {', '.join(sorted(known))}")

@@ -1,0 +1,56 @@
+"""What Criterion.rs prints, and the `bench:` lines of `cargo bench` and `--output-format bencher`."""
+
+import re
+
+from benchlake.readers.base import Document
+from benchlake.readers.quantities import parse_unit
+from benchlake.results import Result, SampleBuilder
+
+FORMAT = "criterion-console"
+_VALUE = r"(\d[\d.,]*(?:e[-+]?\d+)?) +([^\s\]\d%][^\s\]]*)"
+_ESTIMATE = re.compile(rf"(time|thrpt): +\[ *{_VALUE} +{_VALUE} +{_VALUE} *\]")
+_BENCH = re.compile(r"bench: +(\d[\d,]*(?:\.\d+)?) (\S+/iter) \(\+/- ")
+_TEST = re.compile(r"test (.+?) +\.\.\. ")
+_ANALYSING = re.compile(r"Benchmarking (.+): Analyzing")
+
+
+def recognise(document: Document) -> bool:
+    if document.mentions("time:") and _ESTIMATE.search(document.text):
+        return True
+    return document.mentions("/iter (+/- ") and _BENCH.search(document.text) is not None
+
+
+def read(document: Document) -> list[Result]:
+    builder = SampleBuilder()
+    name = announced = above = ""
+    lines = document.text.split("\n")
+    for at, line in enumerate(lines, 1):
+        if started := _ANALYSING.match(line) or _TEST.match(line):
+            announced = started[1]
+        if estimate := _ESTIMATE.search(line):
+            before = line[: estimate.start()].strip()
+            if estimate[1] == "time":
+                # A long name stands on the line above, unless the program's own output came between.
+                name = before.rpartition(": Analyzing")[2] or announced or above
+                announced = ""
+            value, word = float(estimate[4].replace(",", ".")), estimate[5]
+            _add(builder, name, estimate[1], value, word, document, at)
+        elif bench := _BENCH.search(line):
+            _add(builder, announced, "time", float(bench[1].replace(",", "")), bench[2], document, at)
+            announced = ""
+        elif at == len(lines) and re.search(r"(?:time|thrpt): +\[[^\]]*$", line):
+            raise document.error("the output is cut short within a result", f"line {at}")
+        elif line.strip():
+            above = line.strip()
+    return [Result(FORMAT, builder.build())]
+
+
+def _add(
+    builder: SampleBuilder, name: str, metric: str, value: float, word: str, document: Document, line: int
+) -> None:
+    if not name:
+        raise document.error("a result has no benchmark name before it", f"line {line}")
+    if "?" in word or "\ufffd" in word:
+        raise document.error(f"the unit {word!r} was damaged; save the output as UTF-8", f"line {line}")
+    unit = parse_unit(word)
+    builder.add(name, metric, [value * unit.factor], unit.name, unit.better, aggregated=True)

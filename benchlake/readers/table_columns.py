@@ -1,0 +1,124 @@
+"""Which column of a plain table holds what: as the config says, else by its name."""
+
+import re
+import unicodedata
+from dataclasses import dataclass, field
+
+from benchlake.config.reading import ReadSettings
+from benchlake.readers.quantities import parse_unit
+
+LABELS = ("suite", "variant", "commit", "branch", "machine")
+_USUAL_NAMES = {
+    "benchmark": "benchmark benchmark_name bench test test_name testcase test_case workload name case command query",
+    "value": "value values score result measurement",
+    "metric": "metric metric_name measure",
+    "unit": "unit units",
+    "better": "better direction",
+    "date": "date timestamp datetime started_at measured_at run_date created_at",
+    "commit": "commit commit_hash commit_id commit_sha git_commit git_sha sha revision",
+    "branch": "branch git_branch",
+    "machine": "machine host hostname host_name",
+    "suite": "suite",
+    "variant": "variant",
+}
+_PARAMETERS = re.compile(
+    r"param(?:eter)?s?(?:_.+)?|(?:num_|n_)?(?:threads|workers|procs|processes|clients|nodes|gpus)|n|size|mode"
+    r"|(?:batch|block|input|payload|message)_size|concurrency|dtype"
+)
+_REMARKS = re.compile(
+    r"|unnamed_\d+|id|index|(?:run|series|build|job)(?:_id|_number)?|rep(?:etitions?|eat)?|iter(?:ations?)?|trial|seed"
+    r"|samples?|rounds|notes?|comments?|remarks?|description|extra|range|label|url|status|aggregated"
+    r"|(?:.+_)?(?:std|stddev|stdev|std_dev|sd|error|err|variance|cv|iqr)(?:_[\d_]+)?"
+)
+_MEASURED = re.compile(
+    r"(?:.+_)?(?:(?P<lower>time|runtime|latency|duration|elapsed|memory|rss)|(?P<higher>throughput|bandwidth))(?:_.+)?"
+)
+
+
+def key_of(name: str) -> str:
+    """`Commit Hash` and `commitHash` are `commit_hash`."""
+    name = re.sub(r"(?<=[a-z]{2})(?=[A-Z][a-z])", "_", unicodedata.normalize("NFKC", name))
+    return re.sub(r"[\W_]+", "_", name.lower()).strip("_")
+
+
+def split_unit(name: str) -> tuple[str, str]:
+    """The metric and unit in a column name. `time (ms)` is `time`; `time_ms` keeps its name."""
+    if bracketed := re.fullmatch(r"(.+?)\s*[(\[]([^()\[\]]+)[)\]]", unicodedata.normalize("NFKC", name)):
+        unit = parse_unit(bracketed[2])
+        if unit.better or unit.name == "%":
+            return bracketed[1], bracketed[2]
+    words = re.split(r"[_ ]", name)
+    for start in range(len(words)):
+        ending = "_".join(words[start:])
+        if ending.lower() not in ("min", "h", "day", "days") and (
+            parse_unit(ending).better or ending == "percent"
+        ):
+            return name, ending
+    return name, ""
+
+
+def named_direction(metric: str) -> str | None:
+    match = _MEASURED.fullmatch(key_of(metric))
+    return match and match.lastgroup
+
+
+@dataclass
+class Columns:
+    """Positions in the header."""
+
+    roles: dict[str, int] = field(default_factory=dict)
+    values: list[int] = field(default_factory=list)
+    params: list[int] = field(default_factory=list)
+    others: list[int] = field(default_factory=list)
+    """Neither named nor remarks: their content decides."""
+
+
+def columns_of(header: list[str], settings: ReadSettings) -> Columns:
+    """Raises ValueError if the config names a column that is not there."""
+    keys, given = list(map(key_of, header)), settings.columns
+
+    def find(name: str) -> int:
+        for names, wanted in ((header, name), (keys, key_of(name)), (bare, key_of(name))):
+            if wanted in names:
+                return names.index(wanted)
+        raise ValueError(
+            f"no column {name!r}, which read.columns names; the columns are {', '.join(header)[:300]}"
+        )
+
+    bare = [key_of(split_unit(name)[0]) for name in header]
+    columns = Columns(values=list(map(find, given.values)), params=list(map(find, given.params)))
+    columns.roles = {role: find(getattr(given, role)) for role in _USUAL_NAMES if getattr(given, role)}
+    taken = {*columns.roles.values(), *columns.values, *columns.params}
+    for role, names in _USUAL_NAMES.items():
+        usual = (bare.index(name) for name in names.split() if name in bare and bare.index(name) not in taken)
+        if (
+            role not in columns.roles
+            and not (role == "value" and given.values)
+            and (at := next(usual, None)) is not None
+        ):
+            columns.roles[role] = at
+            taken.add(at)
+    for at, key in enumerate(keys):
+        if at not in taken and not _REMARKS.fullmatch(key) and not given.params:
+            (columns.params if _PARAMETERS.fullmatch(key) else columns.others).append(at)
+        elif at not in taken and not _REMARKS.fullmatch(key):
+            columns.others.append(at)
+    return columns
+
+
+def is_header(header: list[str], settings: ReadSettings) -> bool:
+    """Whether these names promise results. A list of people has a `name` too, so that is not enough."""
+    try:
+        columns = columns_of(header, settings)
+    except ValueError:
+        return False
+    mapped = settings.columns.model_fields_set or settings.format
+    measured = any(split_unit(header[at])[1] or named_direction(header[at]) for at in columns.others)
+    if "benchmark" not in columns.roles:
+        valued = "value" in columns.roles and ("metric" in columns.roles or settings.columns.value)
+        return bool(columns.values or valued or (measured and "commit" in columns.roles))
+    name = key_of(header[columns.roles["benchmark"]])
+    plain = name.startswith("bench") or (name == "command" and "mean" in header)
+    return bool(
+        columns.values or "value" in columns.roles or measured or ((plain or mapped) and columns.others)
+    )
