@@ -6,6 +6,7 @@ from typing import Any
 
 from benchlake.config.reading import ReadSettings
 from benchlake.errors import InputError
+from benchlake.readers import google_stream
 from benchlake.readers.base import Document
 from benchlake.readers.google_rows import Collector, mark_aggregates
 from benchlake.results import Result
@@ -29,16 +30,17 @@ def fits(value: Any) -> bool:
 
 def recognise(document: Document) -> bool:
     head = document.utf8[: 1 << 16]
-    if b'"context"' in head and (b'"num_cpus"' in head or b'"host_name"' in head):
-        if _FLAT_FIRST_ROW.search(head):
-            return True
-        return document.holds_json(fits)
-    if document.mentions('"machine_info"') or document.mentions('"runs"', '"metadata"'):
+    if (row := _FLAT_FIRST_ROW.search(head)) and (b'"context"' in head or re.search(rb'":\s*-?\d', row[0])):
+        return True  # without parsing what may be a very large file
+    if document.mentions('"machine_info"') or document.mentions('"runs"'):
         return False
-    return document.holds_json(fits, '"benchmarks"')
+    return document.holds_json(fits, '"benchmarks"') or document.holds_json(fits, '"context"', '"num_cpus"')
 
 
 def read(document: Document) -> list[Result]:
+    if len(document.data) > google_stream.SLICE and (streamed := google_stream.collect(document)):
+        collector, report = streamed
+        return [collector.result(FORMAT, _context(report), document.settings)]
     return [
         result
         for value in document.json_documents
@@ -54,15 +56,17 @@ def results_from_dict(
     rows = report.get("benchmarks") if isinstance(report, Mapping) else None
     if not isinstance(rows, list) or not all(isinstance(row, dict) for row in rows):
         raise InputError(name, 'a Google Benchmark report needs "benchmarks": a list of objects')
-    context = report.get("context")
     collector = Collector()
     try:
         if not all("run_type" in row for row in rows):
             rows = [dict(row) for row in rows]
             mark_aggregates(rows)
         collector.add_rows(rows)
-        return [
-            collector.result(FORMAT, context if isinstance(context, dict) else {}, settings or ReadSettings())
-        ]
+        return [collector.result(FORMAT, _context(report), settings or ReadSettings())]
     except (ValueError, TypeError, OverflowError) as error:
         raise InputError(name, str(error), "benchmarks") from error
+
+
+def _context(report: Mapping[str, Any]) -> Mapping[str, Any]:
+    context = report.get("context")
+    return context if isinstance(context, dict) else {}

@@ -61,8 +61,8 @@ _LABELS = {
 def mark_aggregates(rows: list[Row]) -> None:
     """Gives `run_name` and `aggregate_name` to aggregates in output that does not mark them.
 
-    Such a row extends the name of the benchmark right above it, and the first one is `_mean` with
-    another statistic after it. So `BM_rolling_mean` is a benchmark, even below `BM_rolling`.
+    Such a row extends the name of a benchmark that was repeated right above it. So `BM_rolling_mean`
+    is a benchmark, even below `BM_rolling`.
     """
     names = [str(row.get("name")) for row in rows] + [""]
     base = ""
@@ -80,6 +80,14 @@ def mark_aggregates(rows: list[Row]) -> None:
             row.update(run_type="aggregate", run_name=stem, aggregate_name=suffix)
         elif base:
             row.update(run_type="aggregate", run_name=base, aggregate_name=name[len(base) + 1 :])
+
+
+def _opens_aggregates(names: list[str], at: int, stem: str, suffix: str) -> bool:
+    if at >= 2 and names[at - 1] == names[at - 2] == stem:
+        return names[at + 1] != names[at]  # else it has repetitions of its own
+    # With no repetitions above, only the library's own sequence of statistics gives them away.
+    following = [name.removeprefix(f"{stem}_") for name in names[at + 1 : at + 3]]
+    return suffix == "mean" and (following == ["median", "stddev"] or following[0] == "stddev")
 
 
 def _is_statistic(rows: list[Row], at: int, suffix: str) -> bool:

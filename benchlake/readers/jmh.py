@@ -42,7 +42,7 @@ def _result(rows: list[dict[str, Any]]) -> Result:
 
 def _unit(metric: str, text: str) -> Unit:
     if metric.startswith("gc.") and text == "MB/sec":
-        # The profiler divides by 1024 twice. Faster code allocates at a higher rate, so neither way is better.
+        # These MB are MiB. Faster code allocates at a higher rate, so neither way is better.
         return Unit("bytes/s", 2.0**20)
     unit = parse_unit(text)
     return unit._replace(better=unit.better or counter_direction(metric))

@@ -13,8 +13,9 @@ _UNITS: dict[str, tuple[str, str | None, Better]] = {
     "integer": ("value", None, None),
 }
 _ENVIRONMENT = (
-    "aslr", "cpu_affinity", "cpu_config", "cpu_count", "cpu_model_name", "perf_version", "performance_version",
-    "platform", "python_cflags", "python_compiler", "python_implementation", "python_version",
+    "aslr", "cpu_affinity", "cpu_config", "cpu_count", "cpu_model_name", "perf_version",
+    "performance_version", "platform", "python_cflags", "python_compiler", "python_implementation",
+    "python_version",
 )  # fmt: skip
 
 

@@ -35,8 +35,9 @@ _PREFIX_WORDS = {"kilo": "k", "mega": "m", "giga": "g", "tera": "t", "kibi": "ki
 _SIZE = re.compile(r"(?i:(?:([kmgtp])(i)?)?)(B|(?i:bytes?|bits?)|b)")
 _EACH = frozenset(("op", "iter", "iteration", "call", "loop", "run", "req", "request", "item", "operation"))
 _COUNTS = re.compile(
-    r"(?:([kKMG]) ?)?(?:1|ops?|operations?|iters?|iterations?|it|items?|elem|elements?|req|requests?|samples?|rows?"
-    r"|calls?|quer(?:y|ies)|msgs?|messages?|events?|tokens?|frames?|images?|records?|runs?|tx|txn|transactions?|)"
+    r"(?:([kKMG]) ?)?(?:1|ops?|operations?|iters?|iterations?|it|items?|elem|elements?"
+    r"|req|requests?|samples?|rows?|calls?|quer(?:y|ies)|msgs?|messages?|events?|tokens?|frames?"
+    r"|images?|records?|runs?|tx|txn|transactions?|)"
 )
 _RATES = frozenset(("hz", "qps", "rps", "tps", "fps", "iops"))
 _PERF_EVENT = re.compile(

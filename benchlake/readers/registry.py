@@ -10,9 +10,9 @@ from benchlake.errors import InputError
 ENTRY_POINTS = "benchlake.readers"
 # JSON comes before text, because a tool may print both for one run.
 _TOOLS = (
-    "google_benchmark", "profile", "metrics_snapshot", "pytest_benchmark", "pyperf", "hyperfine", "asv", "jmh",
-    "action_history", "fio", "iostat_json", "ior_json", "dlio", "mlperf_training", "action_custom", "bencher",
-    "ior_text", "mlperf_loadgen", "google_benchmark_csv", "google_benchmark_console", "go",
+    "google_benchmark", "profile", "metrics_snapshot", "pytest_benchmark", "pyperf", "hyperfine", "asv",
+    "jmh", "action_history", "fio", "iostat_json", "ior_json", "dlio", "mlperf_training", "action_custom",
+    "bencher", "ior_text", "mlperf_loadgen", "google_benchmark_csv", "google_benchmark_console", "go",
     "criterion_console", "iostat_text",
 )  # fmt: skip
 _TABLES = ("table_jsonl", "table_csv")

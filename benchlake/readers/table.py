@@ -150,7 +150,7 @@ class _Table:
         if position == len(self.sheet.rows) - 1 > 0 and self._is_total(row):
             self.warnings.append("the last row is a total, and was left out")
             return
-        for at, cell in ((at, cell) for at in self.values for cell in _repetitions(row[at])):
+        for at, cell in ((column, item) for column in self.values for item in _repetitions(row[column])):
             value, written = cells.parse_number(cell, self.mark)
             if not math.isfinite(value):
                 continue

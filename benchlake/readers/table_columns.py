@@ -9,7 +9,7 @@ from benchlake.readers.quantities import parse_unit
 
 LABELS = ("suite", "variant", "commit", "branch", "machine")
 _USUAL_NAMES = {
-    "benchmark": "benchmark benchmark_name bench test test_name testcase test_case workload name case command query",
+    "benchmark": "benchmark benchmark_name bench test test_name test_case workload name case command",
     "value": "value values score result measurement",
     "metric": "metric metric_name measure",
     "unit": "unit units",
