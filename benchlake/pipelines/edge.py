@@ -40,6 +40,8 @@ class Edge:
         """Another thread asks, in the middle of a call, how long this edge has been busy."""
         self.thread = 0
         """The thread that last asked for an element."""
+        self.refresh: Callable[[], None] = lambda: None
+        """Brings inputs up to date whose figures are kept elsewhere."""
         self._lock = Lock()
         self._recent: list[float] = []
         self._recent_sizes: list[int] = []
@@ -94,6 +96,11 @@ class Edge:
         self.add_work(work)
         self.settle()
 
+    def report(self, waits: Histogram, waited: float, size: int) -> None:
+        """Take over the totals of an edge that is measured elsewhere. Its inputs must have reported."""
+        self.waits, self._waited, self.bytes = waits, waited, size
+        self._mark_if_due()
+
     def add_work(self, seconds: float) -> None:
         """For a stage that measures its own time itself, where its workers run."""
         self._work = (self._work or 0.0) + seconds
@@ -145,6 +152,7 @@ class Edge:
             self._marks.append(self._mark())
 
     def _mark(self) -> Mark:
+        self.refresh()
         return Mark(self.waits.count, self.waited(), self.own())
 
     def _note_thread(self) -> None:

@@ -7,8 +7,9 @@ from typing import NamedTuple
 from benchlake.errors import InputError
 from benchlake.tfproto import Message, as_dict, canonical, new, parse
 
-_LATENCY_OPS = (b"LatencyStatsDataset", b"ExperimentalLatencyStatsDataset")
-_TAG_PREFIX = b"record_latency::"
+LATENCY_OP = b"LatencyStatsDataset"
+_LATENCY_OPS = (LATENCY_OP, b"ExperimentalLatencyStatsDataset")
+TAG_PREFIX = b"record_latency::"
 _DATASET_OP = re.compile(rb".*Dataset(V\d+)?")
 _YIELDS_NO_DATASET = re.compile(rb"(Reduce|Save|Register|InitializeTableFrom)Dataset(V\d+)?")
 _YIELDS_DATASET = (b"SaveDatasetV2", b"SnapshotDatasetReader", b"SnapshotNestedDatasetReader")
@@ -87,20 +88,18 @@ class _Body:
         for node in self._body.node:
             if node.op in _LATENCY_OPS and len(node.input) >= 2:
                 dataset, tag = (reference.partition(b":")[0] for reference in node.input[:2])
-                if (value := tags.get(tag)) is not None and _TAG_PREFIX in value.tensor:
+                if (value := tags.get(tag)) is not None and TAG_PREFIX in value.tensor:
                     found.add(dataset)
         return found
 
     def _append(self, node: Message, layout: dict[bytes, Message]) -> bytes:
         """Add the tag and the latency node, and return what consumers call its output."""
-        tag = _TAG_PREFIX + self._scope + node.name
-        tensor = new("Tensor", dtype=_STRING, shape=new("Shape"), strings=[tag]).SerializeToString()
-        value = {b"dtype": new("Attr", type=_STRING), b"value": new("Attr", tensor=tensor)}
-        constant = self._add(node, b"latency_tag", b"Const", [], value)
+        tag = TAG_PREFIX + self._scope + node.name
+        constant = self._add(node, b"latency_tag", b"Const", [], string_constant(tag))
         handle = self._output(node.name, _OUTPUT_NAMES.get(node.op, b"handle"))
         inputs = [handle, self._output(constant, b"output")]
         self._result.tags.append(_text(tag))
-        return self._output(self._add(node, b"latency", _LATENCY_OPS[0], inputs, layout), b"handle")
+        return self._output(self._add(node, b"latency", LATENCY_OP, inputs, layout), b"handle")
 
     def _add(
         self, after: Message, suffix: bytes, op: bytes, inputs: list[bytes], attrs: dict[bytes, Message]
@@ -124,6 +123,12 @@ class _Body:
             node.input[:] = [redirect(reference) for reference in node.input]
         for entry in self._body.ret if self._is_function else ():
             entry.value = redirect(entry.value)
+
+
+def string_constant(text: bytes) -> dict[bytes, Message]:
+    """The attributes of a `Const` node."""
+    tensor = new("Tensor", dtype=_STRING, shape=new("Shape"), strings=[text]).SerializeToString()
+    return {b"dtype": new("Attr", type=_STRING), b"value": new("Attr", tensor=tensor)}
 
 
 def _is_dataset(op: bytes) -> bool:

@@ -26,6 +26,11 @@ class Histogram:
         if len(self._buffer) >= _BUFFER:
             self._sort_in()
 
+    def add_equal(self, duration: float, count: int) -> None:
+        self.count += count
+        self._longest = max(self._longest, duration)
+        self._buckets[_buckets_of(np.array([duration]))] += count
+
     def merge(self, other: "Histogram") -> None:
         self._longest = max(self._longest, other.longest())
         self._buckets += other._buckets
@@ -49,5 +54,8 @@ class Histogram:
         durations = np.frombuffer(struct.Struct(f"{len(self._buffer)}d").pack(*self._buffer))
         self._buffer = []
         self._longest = max(self._longest, float(durations.max()))
-        buckets = np.clip(durations.view(np.int64) >> _SHIFT, _FIRST, _LAST) - _FIRST
-        self._buckets += np.bincount(buckets, minlength=len(self._buckets))
+        self._buckets += np.bincount(_buckets_of(durations), minlength=len(self._buckets))
+
+
+def _buckets_of(durations: NDArray[np.float64]) -> NDArray[np.int64]:
+    return np.clip(durations.view(np.int64) >> _SHIFT, _FIRST, _LAST) - _FIRST

@@ -13,6 +13,7 @@ from benchlake.pipelines.edge import USER_STAGE, Edge
 from benchlake.pipelines.saving import RESOLUTION, Saved, Series, own_time_series
 from benchlake.pipelines.stage import function_name, unique
 from benchlake.pipelines.tally import Row, Tally, in_order, tally, to_rows
+from benchlake.pipelines.tf_dataset import timed_tf_dataset
 from benchlake.pipelines.torch_loader import TimedLoader, is_data_loader
 from benchlake.units import format_value
 
@@ -77,7 +78,10 @@ class Profile(Generic[T]):
         )
 
     def _tallies(self) -> list[Tally]:
-        return [tally(edge) for edge in in_order(self._output)]
+        edges = in_order(self._output)
+        for edge in edges:
+            edge.refresh()
+        return [tally(edge) for edge in edges]
 
     def _saved(self, resolution: float) -> Saved:
         tallies = self._tallies()
@@ -99,7 +103,7 @@ def profile(source: Iterable[Any], /, *stages: Step | tuple[str, Step], name: st
 def profile(
     source: Iterable[Any], /, *stages: Step | tuple[str, Step], name: str = "pipeline"
 ) -> Profile[Any]:
-    """Wrap a `Dataset`, a PyTorch DataLoader, a tf.data iterator or any iterable, and the stages after it.
+    """Wrap a `Dataset`, a PyTorch DataLoader, a tf.data dataset or any iterable, and the stages after it.
 
     A stage is a function from an iterable to an iterable, or a pair of a name and such a function:
     `batch(decode(read()))` becomes `profile(read(), decode, batch)`.
@@ -124,6 +128,8 @@ def _instrument(source: Iterable[Any]) -> tuple[Iterable[Any], Edge]:
     if is_data_loader(source):
         loader = TimedLoader(source)
         return loader, loader.output
+    if dataset := timed_tf_dataset(source):
+        return dataset, dataset.output
     is_tensorflow = type(source).__module__.startswith("tensorflow")
     name = "tf.data" if is_tensorflow else getattr(source, "__name__", "source")
     edge = Edge("source" if name.startswith("<") else name, "source")

@@ -41,7 +41,7 @@ def in_order(output: Edge) -> list[Edge]:
 
 def tally(edge: Edge) -> Tally:
     inputs = [source.stage for source in edge.inputs]
-    shape = (edge.stage, edge.op, inputs, edge.parallel, edge.background)
+    shape = (edge.stage, edge.op, inputs, edge.parallel, edge.background or edge.op == "prefetch")
     return Tally(*shape, edge.copy_waits(), edge.bytes, edge.waited(), edge.own(), edge.stretches(_SAMPLES))
 
 

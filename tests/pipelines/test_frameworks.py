@@ -75,6 +75,38 @@ def test_tf_data_iterator():
     assert loader.bottleneck == "numbers"
 
 
+@pytest.mark.parametrize("slow", ["map", "map#2", "parallel_map"])
+def test_tf_data_dataset(slow):
+    tf = pytest.importorskip("tensorflow")
+
+    def stage(name):
+        def pause(number):
+            time.sleep(0.1)
+            return number
+
+        return (lambda n: tf.numpy_function(pause, [n], tf.int64)) if name == slow else abs
+
+    dataset = tf.data.Dataset.range(24).map(stage("map")).prefetch(2).map(stage("parallel_map"), 2)
+    loader = p.profile(dataset.map(stage("map#2")).batch(4))
+    assert [number for batch in loader for number in batch.numpy()] == list(range(24))
+    rows = {row["stage"]: row for row in loader.rows()}
+    assert list(rows) == ["range", "map", "prefetch", "parallel_map", "map#2", "batch", "iterator"]
+    assert [(row["count"], row["bytes"]) for row in rows.values()] == [(24, 192)] * 5 + [(6, 192)] * 2
+    assert loader.bottleneck == slow
+    assert rows[slow]["own_mean"] == pytest.approx(0.05 if slow == "parallel_map" else 0.1, rel=0.15)
+    series = {one["benchmark"]: one["values"] for one in json.loads(loader.save("a").read_text())["series"]}
+    assert len(series[f"pipeline/{slow}"]) >= 3
+
+
+def test_a_tf_data_dataset_with_a_variable_is_not_copied():
+    tf = pytest.importorskip("tensorflow")
+    offset = tf.Variable(0, dtype=tf.int64)
+    with pytest.warns(UserWarning, match="profiled as one stage"):
+        loader = p.profile(tf.data.Dataset.range(2).map(lambda n: n + offset))
+    offset.assign(5)
+    assert [int(number) for number in loader] == [5, 6]
+
+
 def test_tensorflow_runs_the_rewritten_graphs(shared, monkeypatch):
     tf = pytest.importorskip("tensorflow")
     monkeypatch.chdir(shared / "pipelines")
