@@ -33,7 +33,7 @@ prepare_prefect(verbose=False)
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("seeded")
 
-pytest_plugins = ["tests.support.servers", "tests.support.browser"]
+pytest_plugins = ["tests.support.servers", "tests.support.browser", "tests.support.installs"]
 ROOT = Path(__file__).parent.parent
 
 

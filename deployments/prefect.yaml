@@ -1,0 +1,22 @@
+# The flows on a Prefect work pool. Set the folder (it holds benchlake.toml) and the schedule, then:
+#   prefect work-pool create benchlake --type process
+#   prefect --no-prompt deploy --all --prefect-file deployments/prefect.yaml
+#   prefect worker start --pool benchlake
+pull:
+  - prefect.deployments.steps.set_working_directory: {directory: /srv/benchlake}
+
+deployments:
+  - name: nightly
+    entrypoint: benchlake.flows.nightly.nightly
+    work_pool: &pool {name: benchlake}
+    # After a downtime one missed run goes ahead, and the others are cancelled.
+    concurrency_limit: {limit: 1, collision_strategy: CANCEL_NEW}
+    schedules: [{cron: "0 2 * * *", timezone: UTC}]
+  - {name: backfill, entrypoint: benchlake.flows.backfill.backfill, work_pool: *pool}
+  - {name: publish, entrypoint: benchlake.flows.publish.publish, work_pool: *pool}
+  - {name: compare, entrypoint: benchlake.flows.compare.compare, work_pool: *pool}
+  - {name: io-report, entrypoint: benchlake.flows.io_report.io_report, work_pool: *pool}
+  - {name: fingerprint, entrypoint: benchlake.flows.fingerprint.fingerprint, work_pool: *pool}
+  - {name: profile, entrypoint: benchlake.flows.profile.profile, work_pool: *pool}
+  - {name: triage, entrypoint: benchlake.flows.triage.triage, work_pool: *pool}
+  - {name: bisect, entrypoint: benchlake.flows.bisect.bisect, work_pool: *pool}

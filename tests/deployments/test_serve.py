@@ -1,0 +1,120 @@
+"""`benchlake serve` from an installed wheel, with its own server, as one story in several steps."""
+
+import os
+import signal
+import subprocess
+from contextlib import contextmanager
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+
+import httpx
+import psutil
+import yaml
+
+from tests.support.installs import ROOT, make_own_modules
+from tests.support.results import write_result
+from tests.support.servers import free_ports, running, wait_until
+
+
+@contextmanager
+def serving(installed, port):
+    environment = os.environ | {"PREFECT_HOME": os.path.abspath("home")}
+    with (
+        running(
+            [installed, "serve", "--port", port], env=environment, stdout=subprocess.PIPE, text=True
+        ) as process,
+        httpx.Client(base_url=f"http://127.0.0.1:{port}/api", timeout=60) as api,
+    ):
+        assert process.stdout.readline().strip() == f"Prefect UI: http://127.0.0.1:{port}"
+        listening = [
+            one.laddr.ip for one in psutil.Process(process.pid).net_connections() if one.status == "LISTEN"
+        ]
+        assert listening == ["127.0.0.1"]
+        yield api
+        children = psutil.Process(process.pid).children(recursive=True)
+        process.send_signal(signal.SIGTERM)
+        assert process.wait(60) == 0 and not psutil.wait_procs(children, timeout=10)[1]
+
+
+def finished_runs(api, **filters):
+    runs = api.post("/flow_runs/filter", json={"flow_runs": filters}).json()
+    return [run for run in runs if run["state_type"] in ("COMPLETED", "FAILED", "CRASHED", "CANCELLED")]
+
+
+def test_a_missed_night_catches_up_once_and_the_ui_starts_a_run(installed, browser):
+    from benchlake.deployments.catalog import FLOWS
+
+    make_own_modules()
+    write_result("results/0.json", {"BM_A<int>": 10})
+    config = '[schedule]\ncron = "{}"\ntimezone = "Asia/Kolkata"\n[[sources]]\npath = "results"\n'
+    Path("benchlake.toml").write_text(config.format("0 2 1 1 *"))
+    (port,) = free_ports(1)
+    with serving(installed, port) as api:
+        deployments = {one["name"]: one for one in api.post("/deployments/filter", json={}).json()}
+        assert set(deployments) == {name.replace("_", "-") for name in FLOWS}
+        assert [name for name, one in deployments.items() if one["schedules"]] == ["nightly"]
+        nightly = deployments["nightly"]["id"]
+        planned = wait_until(lambda: api.post("/flow_runs/filter", json={}).json(), "the scheduler")
+        assert {run["expected_start_time"][4:16] for run in planned} == {"-12-31T20:30"}
+
+        # What a downtime leaves behind: the scheduler's runs, all overdue.
+        for days, run in enumerate(planned[:3]):
+            due = (datetime.now(UTC) - timedelta(days=days + 1)).isoformat()
+            state = {"type": "SCHEDULED", "name": "Late", "state_details": {"scheduled_time": due}}
+            api.post(
+                f"/flow_runs/{run['id']}/set_state", json={"state": state, "force": True}
+            ).raise_for_status()
+        wait_until(lambda: len(finished_runs(api)) == 3, "the missed nights")
+        assert sorted(run["state_name"] for run in finished_runs(api)) == [
+            "Cancelled",
+            "Cancelled",
+            "Completed",
+        ]
+
+        write_result("results/1.json", {"BM_A<int>": 20}, night=1)
+        page = browser.new_page(viewport={"width": 1400, "height": 1600})
+        page.route(lambda url: not url.startswith(f"http://127.0.0.1:{port}/"), lambda route: route.abort())
+        page.goto(f"http://127.0.0.1:{port}/v2/deployments/deployment/{nightly}/run")
+        page.get_by_text("The measured commit.").wait_for(timeout=60_000)
+        page.get_by_label("Commit").fill("from-the-form")
+        page.get_by_role("button", name="Submit").click()
+        (run,) = wait_until(
+            lambda: [run for run in finished_runs(api) if run["parameters"].get("commit")], "the run"
+        )
+        assert run["state_name"] == "Completed" and "regression" in run["name"]
+        tasks = api.get(f"/flow_runs/{run['id']}/graph-v2").json()["nodes"]
+        assert len(tasks) >= 9 and sum(bool(task["parents"]) for _, task in tasks) >= 7
+        (summary,) = api.post(
+            "/artifacts/filter",
+            json={"artifacts": {"key": {"any_": ["summary"]}, "flow_run_id": {"any_": [run["id"]]}}},
+        ).json()
+        page.goto(f"http://127.0.0.1:{port}/v2/artifacts/artifact/{summary['id']}")
+        page.get_by_role("cell", name="BM_A<int>").first.wait_for(timeout=60_000)
+        assert "from-the" in page.inner_text("body")
+
+
+def test_every_flow_is_deployed_with_a_plain_described_form():
+    from benchlake.config import Config
+    from benchlake.deployments.catalog import deployments
+
+    served = deployments(Config())
+    files = {path.stem for path in (ROOT / "flows").glob("*.py")} - {"__init__", "parameters"}
+    assert {one.entrypoint for one in served} == {f"benchlake.flows.{name}.{name}" for name in files}
+    pooled = yaml.safe_load((ROOT / "deployments" / "prefect.yaml").read_text())["deployments"]
+    assert [(one["name"], one["entrypoint"]) for one in pooled] == [
+        (one.name, one.entrypoint) for one in served
+    ]
+    for deployment in served:
+        for name, field in deployment._parameter_openapi_schema.properties.items():
+            assert field.get("description") and "anyOf" not in field, f"{deployment.name}.{name}"
+            assert name not in ("command", "config")
+
+
+def test_a_port_in_use_is_one_message(installed):
+    import socket
+
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        done = subprocess.run(
+            [installed, "serve", "--port", str(taken.getsockname()[1])], capture_output=True, text=True
+        )
+    assert done.returncode == 2 and "choose another --port" in done.stderr
