@@ -78,7 +78,7 @@ class Benchmark:
             shutil.rmtree(kept, ignore_errors=True)
             raise NoResult(ending.kind, ending.explanation, log)
         if not any(stamp[0] for stamp in _stamps(kept).values()):
-            raise NoResult("silent", f"nothing new in {place}", log)
+            raise NoResult("silent", f"{place} got nothing from it", log)
         _remove_secrets(kept)
         entries = list(kept.iterdir())
         path = entries[0] if len(entries) == 1 else kept

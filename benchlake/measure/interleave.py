@@ -17,7 +17,8 @@ from benchlake.results import Params, Result
 
 _LOOKS = 3
 """The intervals must be tight this many times in a row."""
-_Side, _Outcome = TypeVar("_Side"), TypeVar("_Outcome")
+_Side = TypeVar("_Side")
+_Outcome = TypeVar("_Outcome")
 
 
 class Series(NamedTuple):
