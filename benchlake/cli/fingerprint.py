@@ -33,17 +33,14 @@ def command(
     ] = "",
 ) -> int:
     """Fingerprint SavedModels, TensorFlow checkpoints, safetensors, PyTorch files and ONNX models."""
-    from benchlake import metrics, models
+    from benchlake import metrics
     from benchlake.models.rows import read_all
 
     if (singleprint or tf_json) and sum((singleprint, tf_json, diff, common.json)) > 1:
-        raise UsageError("--singleprint and --tf-json go with neither each other, --diff nor --json")
-    if diff and len(paths) != 2:
-        raise UsageError(f"--diff takes two models, not {len(paths)}")
-    cache, errors = not (no_cache or verify), list[InputError]()
+        raise UsageError("give --singleprint or --tf-json alone, without --diff or --json")
+    cache = not (no_cache or verify)
     if diff:
-        rows = [models.fingerprint(path, verify=verify, cache=cache) for path in paths]
-        _show_diff(common, *rows, everything=tensors)
+        status = _diff(common, paths, verify, cache, tensors)
     else:
         rows, errors = read_all(paths, verify, cache)
         if singleprint or tf_json:
@@ -51,22 +48,30 @@ def command(
                 InputError(r["path"], "only a SavedModel has these hashes") for r in rows if not r["found"]
             ]
             rows = [row for row in rows if row["found"]]
-            for row in rows:
-                joined = metrics.join_path_and_singleprint(row["path"], row["singleprint"])
-                print(metrics.fingerprint_json(row) if tf_json else joined)
+            _print_forms(rows, tf_json)
         else:
             _show(common, rows, tensors, verify)
-    for error in errors:
-        warn(_one_line(error))
+        _warn_of(errors)
+        status = 0 if not errors else PARTIAL if rows else BAD_INPUT
     if metrics_folder:
         metrics.snapshot(metrics_folder)
-    return 0 if not errors else PARTIAL if rows else BAD_INPUT
+    return status
 
 
-def _one_line(error: InputError) -> str:
-    from benchlake.report.terminal import visible
+def _warn_of(errors: list[InputError]) -> None:
+    for error in errors:
+        from benchlake.report.terminal import visible
 
-    return visible(str(error))  # it quotes names from the file
+        warn(visible(str(error)))  # it quotes names from the file
+
+
+def _print_forms(rows: list[dict[str, Any]], as_json: bool) -> None:
+    from benchlake.metrics import fingerprint_json, join_path_and_singleprint
+
+    for row in rows:
+        print(
+            fingerprint_json(row) if as_json else join_path_and_singleprint(row["path"], row["singleprint"])
+        )
 
 
 def _show(common: Common, rows: list[dict[str, Any]], tensors: bool, verified: bool) -> None:
@@ -79,14 +84,23 @@ def _show(common: Common, rows: list[dict[str, Any]], tensors: bool, verified: b
         show([*fingerprint_blocks(rows, tensors), *(verified_blocks(rows) if verified else ())])
 
 
-def _show_diff(common: Common, before: dict[str, Any], after: dict[str, Any], everything: bool) -> None:
-    from benchlake.models.differences import diff, in_words
+def _diff(common: Common, paths: list[str], verify: bool, cache: bool, everything: bool) -> int:
+    from benchlake.models import diff, fingerprint
+    from benchlake.models.differences import in_words
     from benchlake.report.models import diff_blocks
     from benchlake.report.terminal import show
 
+    if len(paths) != 2:
+        raise UsageError(f"--diff takes two models, not {len(paths)}")
+    try:
+        before, after = (fingerprint(path, verify=verify, cache=cache) for path in paths)
+    except InputError as error:
+        _warn_of([error])
+        return BAD_INPUT
     differences = diff(before, after)
     if common.json:
         verdict = {"same": not differences, "summary": in_words(differences)}
         print_json({**verdict, "differences": [d._asdict() for d in differences], "models": [before, after]})
     else:
         show(diff_blocks(before, after, differences, limit=None if everything else 40))
+    return 0

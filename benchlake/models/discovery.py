@@ -13,6 +13,7 @@ from benchlake.models.files import Files
 FORMATS = "a SavedModel, a TensorFlow checkpoint, safetensors, a PyTorch zip file or ONNX"
 _GRAPH_FILES = ("saved_model.pb", "saved_model.pbtxt", "saved_model.cpb")
 _CHECKPOINT_FILE = re.compile(r"\.(index|data-\d{5}-of-\d{5})$")
+_SHARD_NUMBER = re.compile(r"-\d+-of-\d+(?=\.\w+$)")
 _BY_SUFFIX = {".safetensors": "safetensors", ".onnx": "onnx", ".pt": "pytorch", ".pth": "pytorch"}
 _MAYBE_PYTORCH = (".bin", ".ckpt", ".pth.tar", ".pt.tar")
 _TRAINER_FILES = ("training_args.bin",)
@@ -102,9 +103,11 @@ def _looks_like_model(path: str) -> bool:
 
 
 def _without_shards(paths: list[str]) -> list[str]:
-    shards: set[str] = set()
-    for path in paths:
-        if path.endswith(shard_index.SUFFIX):
-            with suppress(InputError, OSError):  # reported when the index itself is read
-                shards.update(map(os.path.normpath, shard_index.shards_of(path)))
-    return [path for path in paths if path not in shards or path.endswith(shard_index.SUFFIX)]
+    indexes = {path for path in paths if path.endswith(shard_index.SUFFIX)}
+    # By name too, since a broken index cannot list its shards.
+    shards = {path for path in paths if _SHARD_NUMBER.sub("", path) + shard_index.SUFFIX in indexes}
+    shards = set(filter(_SHARD_NUMBER.search, shards))
+    for index in indexes:
+        with suppress(InputError, OSError):  # reported when the index itself is read
+            shards.update(map(os.path.normpath, shard_index.shards_of(index)))
+    return [path for path in paths if path not in shards or path in indexes]

@@ -1,5 +1,6 @@
 """Bounded reads of a model's files, and a record of the state in which they were read."""
 
+import mmap
 import os
 import stat
 from collections.abc import Iterator
@@ -21,6 +22,13 @@ def stamp(path: str) -> Stamp:
     except (FileNotFoundError, NotADirectoryError):
         return None
     return [status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino]
+
+
+def _staggered_buffer(offset: int) -> memoryview:
+    """A buffer half a page out of step with the file. On an AMD EPYC the kernel's copy took four times
+    as long when its target lay a few bytes past the source within a page, as malloc's often does."""
+    start = (offset + 2048) % 4096
+    return memoryview(mmap.mmap(-1, CHUNK + 4096))[start : start + CHUNK]
 
 
 def printable(name: str | bytes) -> str:
@@ -61,7 +69,7 @@ class File:
     def chunks(self, offset: int, size: int, place: str = "") -> Iterator[memoryview]:
         """The range in pieces, each valid until the next is taken."""
         self.require(offset, size, place)
-        buffer = memoryview(bytearray(min(size, CHUNK)))
+        buffer = _staggered_buffer(offset) if size > 8 * CHUNK else memoryview(bytearray(min(size, CHUNK)))
         with open(self.path, "rb", buffering=0) as stream:
             stream.seek(offset)
             while size:

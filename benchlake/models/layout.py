@@ -35,7 +35,7 @@ def row_major(shape: Sequence[int], width: int, pieces: Sequence[Piece]) -> Iter
     import numpy as np
 
     for starts, sizes in _blocks(shape, width):
-        block = np.zeros(sizes, f"V{width}")
+        block: Any = np.zeros(sizes, f"V{width}")
         for piece in pieces:
             low = np.maximum(starts, piece.starts).tolist()
             high = np.minimum(np.add(starts, sizes), np.add(piece.starts, piece.sizes)).tolist()

@@ -56,8 +56,8 @@ def _verify(weights: list[Stored]) -> None:
     import hashlib
 
     for file, expected in {(stored.file, stored.sha1) for stored in weights if stored.sha1}:
-        with file.open() as stream:
-            if hashlib.file_digest(stream, "sha1").hexdigest() != expected.lower():  # type: ignore[arg-type]
+        with open(file.path, "rb") as stream:
+            if hashlib.file_digest(stream, "sha1").hexdigest() != expected.lower():
                 raise file.error("corrupt: its SHA-1 is not the one that the model stores")
 
 

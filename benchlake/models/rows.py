@@ -76,8 +76,8 @@ def _row(kind: str, path: str, contents: Contents) -> Row:
         "shards": contents.shards,
         "tensor_count": len(tensors),
         "writer": contents.writer,
-        **{name: contents.more.get(name) for name in ("found", "stale", "stale_hashes", "singleprint")},
-        **{name: contents.more.get(name) for name in (*HASHES, "stored")},
+        **{name: contents.more.get(name) for name in ("found", "stale", "stale_hashes", "missing")},
+        **{name: contents.more.get(name) for name in ("singleprint", *HASHES, "stored")},
         "signatures": contents.signatures,
         "functions": contents.functions,
         "assets": contents.assets,
@@ -115,7 +115,9 @@ def read_all(paths: Iterable[str], verify: bool, cache: bool) -> tuple[list[Row]
 
 
 def caveat(row: Mapping[str, Any]) -> str:
-    """What is wrong with a SavedModel's `fingerprint.pb`, if anything."""
+    """What is wrong with a SavedModel that could be fingerprinted, if anything."""
+    if row["missing"]:
+        return f"It cannot be loaded: it lacks {', '.join(row['missing'])}."
     if row["stale"]:
         names = ", ".join(row["stale_hashes"])
         return f"fingerprint.pb is stale: it was written for files with another {names}."

@@ -1,5 +1,6 @@
 """SavedModel folders: the graph, the variables, the assets and `fingerprint.pb`."""
 
+import glob
 import os
 from dataclasses import replace
 from typing import Any
@@ -9,7 +10,7 @@ from benchlake.errors import InputError
 from benchlake.metrics.forms import HASHES
 from benchlake.models import tf_checkpoint
 from benchlake.models.cache import Readings
-from benchlake.models.contents import Contents, hash_chunks
+from benchlake.models.contents import Contents, hash_chunks, raise_all
 from benchlake.models.files import Files, printable
 from benchlake.models.tf_hashes import graph_hashes, singleprint
 from benchlake.models.tf_program import Program
@@ -27,11 +28,15 @@ def read(folder: str, readings: Readings) -> Contents:
         if os.path.exists(path := os.path.join(folder, name)) and not os.path.exists(_graph_file(folder)):
             raise InputError(path, cause)
     graph = readings.read(_read_graph, _graph_file(folder))
-    variables = _variables(folder, readings, graph.more["needs_variables"])
+    prefix = os.path.join(folder, "variables", "variables")
+    has_index = os.path.lexists(f"{prefix}.index")
+    variables = readings.read(tf_checkpoint.read, prefix) if has_index else Contents()
     assets = {name: readings.read(_read_asset, path) for name, path in _asset_files(folder).items()}
-    for name in graph.more["assets"]:
-        if f"assets/{name}" not in assets:
-            raise InputError(os.path.join(folder, "assets", name), "missing asset, which the graph needs")
+    missing = _missing(folder, graph, prefix)
+    if readings.verify:
+        raise_all(
+            [InputError(os.path.join(folder, name), "missing, but the graph needs it") for name in missing]
+        )
     computed = {**graph.more["hashes"], "checkpoint_hash": variables.more.get("index_hash", 0)}
     stored_file = os.path.join(folder, "fingerprint.pb")
     stored_bytes = os.path.getsize(stored_file) if os.path.isfile(stored_file) else 0
@@ -45,6 +50,7 @@ def read(folder: str, readings: Readings) -> Contents:
             **{name: str(computed[name]) for name in HASHES},
             "singleprint": singleprint(computed),
             **_against_stored(stored_file, computed),
+            "missing": missing,
             "write_version": graph.more["write_version"],
         },
     )
@@ -76,14 +82,12 @@ def _read_graph(path: str, files: Files) -> Contents:
     return contents
 
 
-def _variables(folder: str, readings: Readings, needed: bool) -> Contents:
-    variables = os.path.join(folder, "variables")
-    begun = os.path.isdir(variables) and any(name.startswith("variables.") for name in os.listdir(variables))
-    return (
-        readings.read(tf_checkpoint.read, os.path.join(variables, "variables"))
-        if begun or needed
-        else Contents()
-    )
+def _missing(folder: str, graph: Contents, prefix: str) -> list[str]:
+    """TensorFlow fingerprints a model without these files, but could not load it."""
+    needed = {f"assets/{name}" for name in graph.more["assets"]}
+    if graph.more["needs_variables"] or glob.glob(f"{glob.escape(prefix)}.data-*"):
+        needed.add("variables/variables.index")
+    return sorted(name for name in needed if not os.path.exists(os.path.join(folder, name)))
 
 
 def _asset_files(folder: str) -> dict[str, str]:

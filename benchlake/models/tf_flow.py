@@ -4,13 +4,12 @@ Names of nodes and functions carry counters that move on every save. So a node i
 its attributes and the hashes of its inputs, and a function that it calls by the hash of that body.
 """
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from xxhash import xxh3_128_digest
 
 from benchlake import tfproto
 from benchlake.errors import InputError
-from benchlake.models.contents import MAX_DEPTH, TOO_DEEP
 from benchlake.models.files import printable
 from benchlake.models.tf_hashes import CALLS
 from benchlake.tfproto import Message
@@ -19,6 +18,7 @@ from benchlake.tfproto import Message
 _INCIDENTAL = {b"shared_name", b"debug_name", b"container", b"config", b"config_proto", b"token", b"metadata"}
 _PRIVATE_BUT_FELT = {b"_XlaMustCompile", b"_XlaCompile"}
 _LIST_OR_FUNCTION = (b"\x0a", b"\x52")  # the tags with which such an attribute starts
+_MAX_CALL_DEPTH = 80
 _PASS_THROUGH = (b"Identity", b"NoOp")
 
 
@@ -101,17 +101,14 @@ class Library:
         if name not in self._functions:
             return name
         if name not in self._hashes:
+            if self._depth > _MAX_CALL_DEPTH:
+                cause = f"its calls are nested more than {_MAX_CALL_DEPTH} deep, which no real model's are"
+                raise InputError(self._file, cause, f"function {printable(name)}")
             self._hashes[name] = b"recursion"
-            self._hashes[name] = self._nested(name, lambda: self._body(self._functions[name]))
+            self._depth += 1
+            self._hashes[name] = self._body(self._functions[name])
+            self._depth -= 1
         return self._hashes[name]
-
-    def _nested(self, name: bytes, work: Callable[[], bytes]) -> bytes:
-        if self._depth > MAX_DEPTH:
-            raise InputError(self._file, f"its calls are {TOO_DEEP}", f"function {printable(name)}")
-        self._depth += 1
-        result = work()
-        self._depth -= 1
-        return result
 
     def _body(self, function: Message) -> bytes:
         inputs, outputs = (

@@ -13,7 +13,8 @@ _FOOTER = 48
 def read_index(file: File, data: bytes) -> dict[bytes, bytes]:
     if len(data) < _FOOTER or not data.endswith(_MAGIC):
         raise file.error("truncated, or not a checkpoint index: it does not end as one")
-    entries, end = {}, 0
+    entries: dict[bytes, bytes] = {}
+    end = 0
     try:
         footer = data[-_FOOTER:]
         *_, after_meta = _handle(footer, 0)
@@ -64,4 +65,5 @@ def slice_key(name: bytes, extents: Sequence[tuple[int, int]]) -> bytes:
 def _signed(value: int) -> bytes:
     """Two's complement in n bytes, whose first n bits are flipped to give the length."""
     length = (~value if value < 0 else value).bit_length() // 7 + 1
-    return (value % 256**length ^ (2**length - 1) << 7 * length).to_bytes(length, "big")
+    flipped = ((1 << length) - 1) << 7 * length
+    return (value % (1 << 8 * length) ^ flipped).to_bytes(length, "big")

@@ -41,7 +41,7 @@ def _facts(row: Row) -> list[tuple[str, Cell]]:
     ]
     if row["found"]:
         status = row["found"] + (", stale" if row["stale"] else "")
-        facts.append(("fingerprint.pb", Text(status, "warn" if caveat(row) else "")))
+        facts.append(("fingerprint.pb", Text(status, "" if status in ("FOUND", "NOT_FOUND") else "warn")))
         facts += [(name, row[name]) for name in (*HASHES, "singleprint")]
     return [(name, value) for name, value in facts if value]
 

@@ -30,6 +30,9 @@ FINGERPRINTS = Table(
         Column("found", TEXT, "A SavedModel's `fingerprint.pb`: `FOUND`, `NOT_FOUND` or `ERROR`; else null."),
         Column("stale", BOOL, "`fingerprint.pb` was written for other files; null unless `FOUND`."),
         Column("stale_hashes", TEXTS, "The hashes in which a stale `fingerprint.pb` differs from the files."),
+        Column(
+            "missing", TEXTS, "Files that a SavedModel needs but lacks; the nightly refuses such a model."
+        ),
         Column("singleprint", TEXT, "TensorFlow's last four hashes, joined by `/`; null for other formats."),
         Column("saved_model_checksum", TEXT, "TensorFlow's hash of the whole SavedModel, in decimal."),
         Column("graph_def_program_hash", TEXT, "TensorFlow's hash of the top-level graph, in decimal."),
