@@ -1,6 +1,7 @@
 """DuckDB over the lake's tables."""
 
 import glob
+import re
 
 import duckdb
 import pyarrow as pa
@@ -11,6 +12,14 @@ from benchlake.lake.runs import read_runs
 from benchlake.lake.s3 import S3Store
 from benchlake.lake.store import Store
 from benchlake.tables import TABLES
+from benchlake.tables.spec import Table
+
+
+def _needed(sql: str) -> list[Table]:
+    """Making a view reads a file, which is slow in a bucket; so only those that the query may use."""
+    words = set(re.findall(r"\w+", sql.lower()))
+    browsing = words & {"tables", "information_schema", "duckdb_views", "duckdb_columns"}
+    return [table for name, table in TABLES.items() if browsing or name in words]
 
 
 def run_query(store: Store, sql: str) -> pa.Table:
@@ -21,7 +30,8 @@ def run_query(store: Store, sql: str) -> pa.Table:
             database.execute("set timezone = 'UTC'; set enable_progress_bar = false")
             if isinstance(store, S3Store):
                 database.register_filesystem(store.filesystem)
-            for name, table in TABLES.items():
+            for table in _needed(sql):
+                name = table.name
                 if table.kind == "measured":
                     names = [run.run_id for run in runs if name == "runs" or name in run.tables]
                 else:
