@@ -2,7 +2,8 @@
 
 A stage's own time is the time spent waiting for its elements, less the time that its inputs were at
 work meanwhile. In one thread that is a difference of totals. Across threads the inputs also work while
-nobody waits, so there the overlap is measured call by call.
+nobody waits: a dataset's stages then report their own time, and for a user's stage the overlap is
+measured call by call.
 """
 
 from collections.abc import Callable, Generator, Iterator
@@ -54,7 +55,7 @@ class Edge:
     def add_input(self, edge: "Edge") -> None:
         if edge not in self.inputs:
             self.inputs.append(edge)
-            edge.consumer, edge.feeds_thread = self, self.background
+            edge.consumer = self
 
     def watch(self, elements: Iterator[Any]) -> Generator[Any, None, None]:
         """The same elements. `elements` may be asked once more after its end."""

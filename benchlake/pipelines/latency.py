@@ -5,7 +5,7 @@ from typing import Any
 
 from benchlake.pipelines.edge import Edge
 from benchlake.pipelines.stage import Chain, Context, Cursor, Stage, open_chain, unique
-from benchlake.pipelines.threads import ParallelMap, Prefetch
+from benchlake.pipelines.threads import ParallelMap
 
 
 @dataclass(frozen=True)
@@ -19,7 +19,7 @@ class Latency(Stage):
         edge = context.edges.get(tag)
         if edge is None:  # else a later epoch, or another dataset of the same interleave
             parallel = stage.parallel if isinstance(stage, ParallelMap) else 1
-            edge = context.edges.setdefault(tag, Edge(tag, stage.op, parallel, isinstance(stage, Prefetch)))
+            edge = context.edges.setdefault(tag, Edge(tag, stage.op, parallel))
         if context.edge:
             context.edge.add_input(edge)
         source = open_chain(inputs, replace(context, edge=edge), saved)

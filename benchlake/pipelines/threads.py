@@ -8,9 +8,10 @@ from copy import deepcopy
 from dataclasses import dataclass
 from sys import is_finalizing
 from threading import Condition, Thread, current_thread
-from time import perf_counter
+from time import perf_counter, thread_time
 from typing import Any, NamedTuple
 
+from benchlake.pipelines.edge import Edge
 from benchlake.pipelines.stage import Chain, Context, Cursor, Stage, open_chain
 from benchlake.pipelines.transforms import Map
 
@@ -85,7 +86,7 @@ class Prefetch(Stage):
     def open(self, inputs: Chain, context: Context, saved: Any) -> Cursor:
         position, ready = saved or (None, [])
         buffer = _Buffer(open_chain(inputs, context, position), self.size, ready)
-        return Cursor(buffer.consume(), buffer.save)
+        return Cursor(buffer.consume(context.edge), buffer.save)
 
 
 class _Buffer:
@@ -97,18 +98,23 @@ class _Buffer:
         self._changed = Condition()
         self._producing = self._held = self._over = False
 
-    def consume(self) -> Generator[Any, None, None]:
+    def consume(self, edge: Edge | None) -> Generator[Any, None, None]:
+        """Its own time is the CPU time of handing over. All else is waiting, for the input or for the GIL."""
         thread = Thread(target=self._produce, name="benchlake-prefetch", daemon=True)
+        start = thread_time()
         thread.start()
         try:
             while True:
                 with self._changed:
                     self._changed.wait_for(lambda: self._ready or self._over)
-                    if not self._ready:
-                        return
-                    outcome = self._ready.popleft()
+                    outcome = self._ready.popleft() if self._ready else None
                     self._changed.notify_all()
+                if edge:
+                    edge.add_work(thread_time() - start)
+                if outcome is None:
+                    return
                 yield outcome.result()
+                start = thread_time() if edge else 0.0
         finally:
             self._stop(thread)
 

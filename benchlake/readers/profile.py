@@ -1,7 +1,7 @@
 """The JSON file that a pipeline profile or the built-in suite saves."""
 
 from datetime import UTC, datetime
-from typing import Any
+from typing import Annotated, Any
 
 import msgspec
 
@@ -14,6 +14,8 @@ _VERSION = 1
 _LABELS = ("suite", "variant", "commit", "branch", "machine", "versus")
 _TABLES = ("latencies", "fingerprints", "io_phases", "io_steps", "io_devices", "io_cpu")
 _TIMES = ("at", "started_at", "ended_at")
+_Count = Annotated[int, msgspec.Meta(ge=0, le=2**62)]
+_Seconds = Annotated[float, msgspec.Meta(ge=0, le=1e12)]
 
 
 class _Series(msgspec.Struct):
@@ -30,21 +32,21 @@ class _Edge(msgspec.Struct):
 
     pipeline: str
     stage: str
-    position: int
+    position: _Count
     op: str
     inputs: list[str]
-    parallel: int
+    parallel: _Count
     background: bool
-    count: int
-    bytes: int
-    mean: float | None
-    p50: float | None
-    p90: float | None
-    p99: float | None
-    max: float | None
-    own_mean: float | None
-    own_total: float
-    share: float
+    count: _Count
+    bytes: _Count
+    mean: _Seconds | None
+    p50: _Seconds | None
+    p90: _Seconds | None
+    p99: _Seconds | None
+    max: _Seconds | None
+    own_mean: _Seconds | None
+    own_total: _Seconds
+    share: Annotated[float, msgspec.Meta(ge=0, le=1)]
     bottleneck: bool
 
 
@@ -85,10 +87,11 @@ def _result(content: dict[str, Any], document: Document) -> Result:
         raise document.error(f"profile format {content[_MARK]!r} needs a newer benchlake", _MARK)
     try:
         file = msgspec.convert(content, _File)
-        msgspec.convert(content, _Checked)
+        edges = msgspec.convert(content, _Checked).tables.latencies
     except msgspec.ValidationError as error:
         cause, _, place = str(error).partition(" - at ")
         raise document.error(f"not a valid profile: {cause}", place.strip("`$.")) from error
+    _check_order(edges, document)
     samples = SampleBuilder()
     for series in file.series:
         samples.add(series.benchmark, series.metric, series.values, series.unit, series.better, series.params)
@@ -104,6 +107,17 @@ def _result(content: dict[str, Any], document: Document) -> Result:
         problems=[Problem("warning", "", warning) for warning in file.warnings],
         tables={name: _columns(rows, name, document) for name in _TABLES if (rows := file.tables.get(name))},
     )
+
+
+def _check_order(edges: list[_Edge], document: Document) -> None:
+    seen: set[tuple[str, str]] = set()
+    for edge in sorted(edges, key=lambda edge: edge.position):
+        if (edge.pipeline, edge.stage) in seen or any(
+            (edge.pipeline, name) not in seen for name in edge.inputs
+        ):
+            cause = f'not a valid profile: the stage "{edge.stage}" is there twice, or before its inputs'
+            raise document.error(cause, "tables.latencies")
+        seen.add((edge.pipeline, edge.stage))
 
 
 def _columns(rows: list[dict[str, Any]], table: str, document: Document) -> Columns:

@@ -115,6 +115,9 @@ def test_a_saved_profile_reads_back(cli, tmp_path):
     assert len(after) >= 5 and min(after) >= 50e-6
 
     saved = json.loads((tmp_path / "a.json").read_text())
+    saved["tables"]["latencies"][0]["inputs"] = ["after"]
+    (tmp_path / "loop.json").write_text(json.dumps(saved))
+    assert "before its inputs" in cli("inspect", "loop.json").err
     saved["tables"]["latencies"][1]["count"] = "many"
     (tmp_path / "bad.json").write_text(json.dumps(saved))
     (tmp_path / "new.json").write_text(json.dumps({**saved, "benchlake_profile": 2}))

@@ -81,6 +81,18 @@ def test_delays_on_both_sides_of_a_prefetch_stay_apart(seconds):
     assert_found(graph, **seconds)
 
 
+def test_a_prefetch_is_not_blamed_for_waiting_on_the_interpreter_lock():
+    def spin(element):
+        end = time.thread_time() + 0.004
+        while time.thread_time() < end:
+            pass
+        return element
+
+    loader = p.profile(p.from_range(24).prefetch(4).map(spin, 4).prefetch(2))
+    assert list(loader) == list(range(24))
+    assert loader.bottleneck == "map(spin)"
+
+
 def in_thread(elements):
     ready = queue.Queue(2)
 
