@@ -26,7 +26,18 @@ def read(document: Document) -> list[Result]:
 
 def _result(rows: list[dict[str, Any]]) -> Result:
     builder = SampleBuilder()
+    units: dict[str, str | None] = {}
     for row in rows:
         unit = parse_unit(row["unit"] or "")
-        builder.add(row["name"], "value", [number(row["value"], row["name"]) * unit.factor], unit.name)
+        builder.add(
+            row["name"],
+            metric_for(row["name"], unit.name, units),
+            [number(row["value"], row["name"]) * unit.factor],
+            unit.name,
+        )
     return Result(FORMAT, builder.build())
+
+
+def metric_for(name: str, unit: str | None, first_units: dict[str, str | None]) -> str:
+    """`value`, unless the name came before in another kind of unit: seconds and bytes must stay apart."""
+    return "value" if first_units.setdefault(name, unit) == unit else f"value ({unit or 'no unit'})"

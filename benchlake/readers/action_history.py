@@ -3,6 +3,7 @@
 import re
 from typing import Any
 
+from benchlake.readers.action_custom import metric_for
 from benchlake.readers.base import Document
 from benchlake.readers.fields import facts, moment, number
 from benchlake.readers.quantities import parse_unit
@@ -34,13 +35,14 @@ def read(document: Document) -> list[Result]:
 
 def _result(suite: str, entry: dict[str, Any], document: Document) -> Result:
     builder = SampleBuilder()
+    units: dict[str, str | None] = {}
     for bench in entry["benches"]:
         name = bench["name"]
         # A Go line with several metrics keeps the others inside the first one's unit.
         unit = parse_unit(re.split(r"\t|\s+(?=[\d.]+ )", bench.get("unit") or "")[0])
         value = number(bench["value"], f"{name} in {suite}") * unit.factor
         better = _STATED.get(entry.get("tool", ""), unit.better)
-        builder.add(name, "value", [value], unit.name, better, {"suite": suite})
+        builder.add(name, metric_for(name, unit.name, units), [value], unit.name, better, {"suite": suite})
     commit = entry.get("commit") or {}
     labels = {"suite": suite, "commit": commit.get("id")}
     problems: list[Problem] = []

@@ -3,6 +3,7 @@
 from typing import Any
 
 from benchlake.readers.base import Document
+from benchlake.readers.cells import is_number
 from benchlake.readers.fields import number
 from benchlake.readers.quantities import Unit
 from benchlake.results import Result, SampleBuilder
@@ -21,7 +22,7 @@ def fits(value: Any) -> bool:
         return False
     metrics = [metric for measures in value.values() for metric in measures.values()]
     return all(isinstance(metric, dict) for metric in metrics) and any(
-        type(metric.get("value")) in (int, float) for metric in metrics
+        is_number(metric.get("value")) for metric in metrics
     )
 
 

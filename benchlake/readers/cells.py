@@ -13,7 +13,7 @@ _CELL = re.compile(
 )
 _EITHER_WAY = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
 _GROUPED = {
-    mark: re.compile(rf"\d{{1,3}}(?:[{other} '’_]\d{{2,3}})*[{other} '’_]\d{{3}}")
+    mark: re.compile(rf"[1-9]\d{{0,2}}(?:[{other} '’_]\d{{2,3}})*[{other} '’_]\d{{3}}")
     for mark, other in (".,", ",.")
 }
 
@@ -33,24 +33,39 @@ def is_number(cell: Any) -> bool:
     return isinstance(cell, int | float) and not isinstance(cell, bool)
 
 
-def decimal_mark(cells: Iterable[Any], separator: str, setting: str) -> str:
-    """The mark that the cells prove, else the one that the separator implies; empty if neither tells."""
-    if setting != "auto":
-        return setting
-    unsure, whole = set(), False
+def _evidence(cells: Iterable[Any]) -> tuple[str, set[str]]:
+    """The decimal mark that a cell proves; else the marks that could be either, and "" for no mark."""
+    unsure = set()
     for cell in cells:
         match = _CELL.fullmatch(_tidy(cell)) if isinstance(cell, str) else None
-        marks = re.findall("[.,]", match["digits"]) if match else []
-        if match and not marks:
-            whole = True
-        elif match and _EITHER_WAY.fullmatch(match["digits"]) and not match["power"]:
-            unsure.add(marks[0])
-        elif marks:
-            return marks[-1] if marks.count(marks[-1]) == 1 else ".,"[marks[-1] == "."]
+        if not match:
+            continue
+        marks = re.findall("[.,]", match["digits"])
+        if marks and (match["power"] or not _EITHER_WAY.fullmatch(match["digits"])):
+            return marks[-1] if marks.count(marks[-1]) == 1 else ".,"[marks[-1] == "."], set()
+        unsure.add("".join(marks))
+    return "", unsure
+
+
+def _implied(unsure: set[str], separator: str) -> str:
     if separator != ";":
         return "" if "," in unsure else "."
     # Beside 980, the cell 1.020 may well be a thousand and twenty.
-    return "" if unsure and (whole or len(unsure) > 1) else next(iter(unsure), ".")
+    return "" if len(unsure) > 1 else "".join(unsure) or "."
+
+
+def decimal_marks(columns: Iterable[Iterable[Any]], separator: str, setting: str) -> list[str]:
+    """Each column's mark: as it proves, else as the others do, else as the separator implies, else empty."""
+    if setting != "auto":
+        return [setting for _ in columns]
+    found = [_evidence(column) for column in columns]
+    proved = {mark for mark, _ in found if mark}
+    shared = proved.pop() if len(proved) == 1 else ""
+    return [mark or shared or _implied(unsure, separator) for mark, unsure in found]
+
+
+def decimal_mark(cells: Iterable[Any], separator: str, setting: str) -> str:
+    return decimal_marks([cells], separator, setting)[0]
 
 
 def parse_number(cell: Any, mark: str) -> tuple[float, str]:

@@ -2,9 +2,11 @@
 
 import gc
 import posixpath
+import unicodedata
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import partial
+from operator import itemgetter
 from typing import Any
 
 from benchlake.config.reading import ReadSettings
@@ -12,7 +14,7 @@ from benchlake.errors import BenchlakeError, InputError, UnknownFormat
 from benchlake.readers import archives, layout, registry
 from benchlake.readers.base import Document, Folder
 from benchlake.readers.loading import Bundle
-from benchlake.results import Result
+from benchlake.results import Result, SampleBuilder, Samples
 
 _JSON_ENDINGS = (".json", ".jsonl", ".ndjson")
 _RESULT_ENDINGS = (*_JSON_ENDINGS, ".csv", ".tsv", ".parquet", ".zip", ".tar", ".tgz", ".gz", ".zst")
@@ -62,6 +64,8 @@ def _blaming(file: str, what: str) -> Iterator[None]:
         raise InputError(file, f"{what} lacks {str(error)[:200]}") from error
     except MemoryError as error:
         raise InputError(file, "too large for this machine's memory") from error
+    except ValueError as error:
+        raise InputError(file, f"in {what}, {str(error)[:300]}") from error
     except Exception as error:
         raise InputError(file, f"{what} has an unexpected shape: {str(error)[:200]}") from error
 
@@ -144,9 +148,23 @@ def _summed_up(faults: list[InputError], results: list[Result]) -> InputError:
 def _run(reader: Any, reading: Callable[[Any], list[Result]], source: Document | Folder) -> list[Result]:
     with _blaming(source.name, f"the {reader.FORMAT} result"):
         results = [result for result in reading(source) if _says_something(result)]
+    for result in results:
+        result.problems = list(dict.fromkeys(result.problems))
+        result.samples = _composed(result.samples)
     if not results:
         raise InputError(source.name, f"it looks like {reader.FORMAT} output, but holds no measurements")
     return results
+
+
+def _composed(samples: Samples) -> Samples:
+    """macOS may write é as e and an accent; that is the same benchmark."""
+    if unicodedata.is_normalized("NFC", " ".join(map(itemgetter(0), samples.measures))):
+        return samples
+    builder = SampleBuilder()
+    for index, (name, params, metric, unit, better, aggregated) in enumerate(samples.measures):
+        name = unicodedata.normalize("NFC", name)
+        builder.add(name, metric, samples.of(index), unit, better, dict(params), aggregated)
+    return builder.build()
 
 
 def _says_something(result: Result) -> bool:

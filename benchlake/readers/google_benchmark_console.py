@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, field
+from itertools import takewhile
 
 from benchlake.readers.base import Document
 from benchlake.readers.google_banner import context_of, has_banner
@@ -31,15 +32,15 @@ def recognise(document: Document) -> bool:
 def read(document: Document) -> list[Result]:
     runs: list[_Run] = []
     others: list[str] = []
-    columns: list[str] = []
+    columns = ""
     lines = document.text.split("\n")
     for line in lines:
         if header := _HEADER.match(line):
             if not runs or has_banner(others):
                 runs.append(_Run(others))
-            columns = [] if "UserCounters..." in line else re.split(r"\s+", header[1].strip())
+            columns = "" if "UserCounters..." in line else header[1].rstrip()
             others = []
-        elif runs and (row := _row(line, [column for column in columns if column])):
+        elif runs and (row := _row(line, columns)):
             runs[-1].rows.append(row)
             others = []
         else:
@@ -49,7 +50,7 @@ def read(document: Document) -> list[Result]:
     return [_result(run, document) for run in runs]
 
 
-def _row(line: str, columns: list[str]) -> Row | None:
+def _row(line: str, columns: str) -> Row | None:
     if mishap := _MISHAP.search(line):
         flag, text = (
             ("skipped", "skip_message") if mishap[1] == "SKIPPED" else ("error_occurred", "error_message")
@@ -66,13 +67,22 @@ def _row(line: str, columns: list[str]) -> Row | None:
     return {**counters, **row, "real_time": real, "cpu_time": cpu, "time_unit": times[2]}
 
 
-def _counters(text: str, columns: list[str]) -> dict[str, float]:
+def _counters(text: str, columns: str) -> dict[str, float]:
     # Before 1.5 the two rates stood unnamed at the end, both in powers of 1024.
     counters = {_RATES[kind]: _value(word, binary=True) for word, kind in _OLD_RATE.findall(text)}
     words = _OLD_RATE.sub("", text).split()
-    for name, word in zip(columns, words, strict=False) if columns else _named(words):
+    for name, word in _tabular(words, columns) if columns else _named(words):
         counters[name] = _value(word, binary=name == "bytes_per_second")
     return {name: value for name, value in counters.items() if value is not None and name not in NOT_METRICS}
+
+
+def _tabular(words: list[str], columns: str) -> list[tuple[str, str]]:
+    """A name may hold spaces; then its padding to ten characters tells where it starts."""
+    values = list(takewhile(_COUNTER.fullmatch, words))
+    for names in (columns.split(), [name.strip() for name in re.findall(r" (.{10}\S*)", columns)]):
+        if len(names) <= len(values):
+            return list(zip(names, values, strict=False))
+    return []
 
 
 def _named(words: list[str]) -> list[tuple[str, str]]:
@@ -105,7 +115,7 @@ def _result(run: _Run, document: Document) -> Result:
     rounded: dict[Problem, None] = {}
     for row in run.rows:
         for metric in ("real_time", "cpu_time"):
-            if row.get(metric) == 0 and "aggregate_name" not in row:
+            if row.get(metric) == 0 and row.get("aggregate_name") in (None, "median", "mean"):
                 del row[metric]
                 rounded[
                     Problem("warning", row["name"], f"{metric} is printed as 0, so it gives no sample")

@@ -31,13 +31,14 @@ def read(document: Document) -> list[Result]:
 def _result(sheet: Sheet, document: Document) -> Result:
     keys = list(map(_key, sheet.header))
     counted = [at for at, key in enumerate(keys) if key and key not in NOT_METRICS]
-    figures = (row[at] for row in sheet.rows for at in counted)
-    mark = cells.decimal_mark(figures, sheet.separator, document.settings.decimal)
+    columns = ([row[at] for row in sheet.rows] for at in counted)
+    found = cells.decimal_marks(columns, sheet.separator, document.settings.decimal)
+    marks = {keys[at]: mark for at, mark in zip(counted, found, strict=True)}
     rows = []
     for position, line in enumerate(sheet.rows):
         row: Row = {key: cell for key, cell in zip(keys, line, strict=True) if key and cell}
         try:
-            rows.append(_typed(row, mark))
+            rows.append(_typed(row, marks))
         except ValueError as error:
             raise document.error(str(error), sheet.place(position)) from error
     rows = [row for row in rows if row]
@@ -47,7 +48,7 @@ def _result(sheet: Sheet, document: Document) -> Result:
     return collector.result(FORMAT, context_of(sheet.above), document.settings)
 
 
-def _typed(row: Row, mark: str) -> Row:
+def _typed(row: Row, marks: dict[str, str]) -> Row:
     """With numbers for text; empty for a row that is no measurement, such as a complexity or a total."""
     flag = row.pop("error_occurred", "").lower()
     if flag in ("true", "wahr", "vrai", "1"):
@@ -58,9 +59,10 @@ def _typed(row: Row, mark: str) -> Row:
         return {"name": row["name"]} if "name" in row else {}
     if "name" not in row:
         raise ValueError("the row has no name")
+    row["time_unit"] = row["time_unit"].lower()
     for key in row.keys() - NOT_METRICS:
         if key in _STANDARD or cells.is_number(row[key]):
-            row[key], unit = cells.parse_number(row[key], mark)
+            row[key], unit = cells.parse_number(row[key], marks[key])
             if unit and unit != row["time_unit"] and key in _STANDARD:
                 raise ValueError(f"{key} has the unit {unit!r} in its cell")
     return row

@@ -70,9 +70,7 @@ def mark_aggregates(rows: list[Row]) -> None:
         if "run_type" in row:
             continue
         stem, _, suffix = name.rpartition("_")
-        if (suffix == "mean" and names[at + 1] in (f"{stem}_{other}" for other in _STATISTICS[1:])) or (
-            suffix in _STATISTICS and names[at - 1] == names[at - 2] == stem != names[at + 1][: len(stem)]
-        ):
+        if suffix in _STATISTICS and _opens_aggregates(names, at, stem, suffix):
             base = stem
         elif not (base and name.startswith(base + "_") and _is_statistic(rows, at, name[len(base) + 1 :])):
             base = ""
@@ -138,13 +136,16 @@ class Collector:
 
     def _worth(self, columns: Mapping[str, list[Any]], names: list[str]) -> NDArray[np.int8]:
         statistics = columns.get("aggregate_name") or [None] * len(names)
-        kinds = columns.get("run_type", [])
-        if kinds.count("aggregate") > len(names) - statistics.count(None):
+        kinds, plain = columns.get("run_type", []), statistics.count(None)
+        if kinds.count("aggregate") > len(names) - plain:
+            plain = 0
             statistics = [
                 statistic or (name.rpartition("_")[2] if kind == "aggregate" else None)
                 for statistic, kind, name in zip(statistics, kinds, columns["name"], strict=True)
             ]
-        worth = np.fromiter(map(_WORTH.get, statistics, repeat(_NOTHING)), np.int8, len(names))
+        worth = np.full(len(names), _SAMPLE, np.int8)
+        if plain < len(names):
+            worth[:] = list(map(_WORTH.get, statistics, repeat(_NOTHING)))
         for kind, flag, text in _MISHAPS:
             flags = columns.get(flag, [])
             for at in (at for at, raised in enumerate(flags) if raised) if any(flags) else ():
@@ -157,6 +158,8 @@ class Collector:
     def _seconds(units: list[Any] | None, names: list[str]) -> NDArray[np.float64] | float:
         if not units:
             return _SECONDS[None]
+        if units.count(units[0]) == len(units) and units[0] in _SECONDS:
+            return _SECONDS[units[0]]
         try:
             return np.fromiter(map(_SECONDS.__getitem__, units), np.float64, len(units))
         except KeyError as error:
@@ -177,14 +180,14 @@ class Collector:
         if not metrics:
             return Samples([], np.zeros(1, np.int64), np.zeros(0))
         best = np.full(len(names), _NOTHING, np.int8)
-        for numbers, worth in self._best:
-            np.minimum.at(best, numbers, worth)
+        numbers, worth = map(np.concatenate, zip(*self._best, strict=True))
+        np.minimum.at(best, numbers, worth)
         keys, values = [], []
         for position, metric in enumerate(metrics):
-            for numbers, worth, found in self._columns[metric]:
-                kept = worth == best[numbers]
-                keys.append(numbers[kept] * len(metrics) + position)
-                values.append(found[kept])
+            numbers, worth, found = map(np.concatenate, zip(*self._columns[metric], strict=True))
+            kept = worth == best[numbers]
+            keys.append(numbers[kept] * len(metrics) + position)
+            values.append(found[kept])
         key = np.concatenate(keys)
         order = np.argsort(key, kind="stable")
         key = key[order]

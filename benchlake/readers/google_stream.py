@@ -6,7 +6,7 @@ Anything unusual gives None, and the general reader takes over and names any fau
 import re
 from collections.abc import Iterator
 from operator import attrgetter
-from typing import Any
+from typing import Any, Literal
 
 import msgspec
 
@@ -15,13 +15,18 @@ from benchlake.readers import jsontext
 from benchlake.readers.base import Document
 from benchlake.readers.google_rows import NEEDED, NOT_METRICS, Collector
 
-SLICE = 1 << 19
+SLICE = 120_000  # stays in the cache, and below the size at which malloc maps new pages
 _MOST_KEYS = 64
 _OPENING = re.compile(rb'"benchmarks"\s*:\s*\[')
 # A cut at this pattern inside a string or a nested object leaves slices that do not parse.
 _BETWEEN_ROWS = re.compile(rb'\}\s*,\s*(?=\{\s*")')
 _CLOSING = re.compile(rb"\]\s*\}[^{}]*\Z")
 _NOT_FINITE = (b'": NaN', b'": Infinity', b'": -Infinity')
+# A literal is decoded without making a new string.
+_TYPES: dict[str, Any] = {
+    "run_type": Literal["iteration", "aggregate", None],
+    "time_unit": Literal["ns", "us", "ms", "s", None],
+}
 _UNMARKED_AGGREGATES = (b'_mean"', b'_median"', b'_stddev"', b'_cv"', b'_BigO"')
 
 
@@ -72,8 +77,10 @@ class _Decoder:
         columns = {
             key: list(map(attrgetter(field), rows))
             for key, field in self._fields.items()
-            if key in NEEDED or key not in NOT_METRICS
+            if (key in NEEDED or key not in NOT_METRICS) and key != "name"
         }
+        if None in columns.get("run_name", [None]) or "aggregate" in columns.get("run_type", ()):
+            columns["name"] = list(map(attrgetter(self._fields["name"]), rows))
         _check_marked(piece, None not in columns.get("run_type", [None]))
         collector.add(columns, len(rows))
 
@@ -88,7 +95,7 @@ class _Decoder:
             self._fields = {key: f"field{at}" for at, key in enumerate(keys)}
             row_type = msgspec.defstruct(
                 "Row",
-                [(field, Any, None) for field in self._fields.values()],  # type: ignore[misc]
+                [(field, _TYPES.get(key, Any), None) for key, field in self._fields.items()],
                 rename={field: key for key, field in self._fields.items()},
                 forbid_unknown_fields=True,
                 gc=False,

@@ -11,7 +11,7 @@ FORMAT = "hyperfine"
 
 def fits(value: Any) -> bool:
     row = first_row(value.get("results")) if isinstance(value, dict) else {}
-    return "command" in row and not row.keys().isdisjoint(("times", "mean", "median"))
+    return not (row.keys().isdisjoint(("command", "exit_codes")) or row.keys().isdisjoint(("times", "mean")))
 
 
 def recognise(document: Document) -> bool:

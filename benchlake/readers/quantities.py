@@ -33,7 +33,6 @@ _TIMES = {
 _PREFIXES = {"": 0, "k": 1, "m": 2, "g": 3, "t": 4, "p": 5}
 _PREFIX_WORDS = {"kilo": "k", "mega": "m", "giga": "g", "tera": "t", "kibi": "ki", "mebi": "mi", "gibi": "gi"}
 _SIZE = re.compile(r"(?i:(?:([kmgtp])(i)?)?)(B|(?i:bytes?|bits?)|b)")
-_EACH = frozenset(("op", "iter", "iteration", "call", "loop", "run", "req", "request", "item", "operation"))
 _COUNTS = re.compile(
     r"(?:([kKMG]) ?)?(?:1|ops?|operations?|iters?|iterations?|it|items?|elem|elements?"
     r"|req|requests?|samples?|rows?|calls?|quer(?:y|ies)|msgs?|messages?|events?|tokens?|frames?"
@@ -84,13 +83,13 @@ def parse_unit(text: str) -> Unit:
         return Unit("1/s", 1.0, "higher")
     if bits := re.fullmatch(r"([kKMG]?)(?:bps|b/s)", text):
         return Unit("bytes/s", 1000 ** _PREFIXES[bits[1].lower()] / 8, "higher")
-    top, *rest = (part.strip() for part in re.split(r"/|[ _]per[ _]", text, maxsplit=1))
+    top, *rest = (part.strip() for part in re.split(r"(?i)/|[ _]per[ _]", text, maxsplit=1))
     if rest and (period := seconds(rest[0])):
         if size := _size(top):
             return Unit("bytes/s", size / period, "higher")
         if counted := _COUNTS.fullmatch(top) or _COUNTS.fullmatch(top.lower()):
             return Unit("1/s", 1000 ** _PREFIXES[(counted[1] or "").lower()] / period, "higher")
-    elif not rest or rest[0].lower().removesuffix("s") in _EACH:
+    elif not rest or rest[0].isalpha():  # for each operation, row, token...
         if duration := seconds(top):
             return Unit("s", duration, "lower")
         if size := _size(top):

@@ -49,7 +49,7 @@ def has_header(document: Document, is_header: IsHeader) -> bool:
 
 
 def sheets(document: Document, is_header: IsHeader) -> Iterator[Sheet]:
-    """Each table in the file. A line that holds the same first column name starts the next one."""
+    """Each table in the file. A repeated header starts the next one."""
     lines = document.text.split("\n")
     at, above = 0, []
     while at < len(lines):
@@ -80,11 +80,11 @@ def _fill(
             filled = len(cells) - cells.count("")
             if len(names.intersection(cells)) > 1 and is_header(cells):
                 return first, others
-            if at == len(lines) and lines[-1].strip() and _is_cut(sheet, cells, needed, lines[first:]):
+            if at == len(lines) and lines[-1].strip() and _is_cut(cells, needed, lines[first:]):
                 raise document.error("the table is cut short within a row", f"line {first + 1}")
             if not filled or re.fullmatch(r"[-=:+|,;\s]*|#.*", lines[first]):
                 continue
-            if filled == 1 or (len(cells) < needed and not any(map(_is_figure, cells[1:]))):
+            if filled == 1 or (len(cells) * 2 <= needed and not any(map(_is_figure, cells[1:]))):
                 others.append(lines[first])
                 sheet.strays += [first + 1] * (len(cells) < needed)
             elif lines[first].lstrip('"').startswith("Load Average"):
@@ -105,6 +105,6 @@ def _is_figure(cell: str) -> bool:
     return re.fullmatch(r"[-+]?[\d.,]+(?:[eE][-+]?\d+)?", cell) is not None
 
 
-def _is_cut(sheet: Sheet, cells: list[str], needed: int, lines: list[str]) -> bool:
+def _is_cut(cells: list[str], needed: int, lines: list[str]) -> bool:
     """For a last line with no line end."""
-    return 1 < len(cells) < needed or "".join(lines).count('"') % 2 == 1
+    return (1 < len(cells) < needed and not lines[-1].endswith('"')) or "".join(lines).count('"') % 2 == 1

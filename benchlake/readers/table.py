@@ -1,6 +1,7 @@
 """A plain table as results, whether it came as CSV, JSON Lines or Parquet."""
 
 import math
+import re
 import unicodedata
 from collections import defaultdict
 from dataclasses import dataclass, field
@@ -12,7 +13,14 @@ from benchlake.readers.base import Document
 from benchlake.readers.dates import date_order, parse_time
 from benchlake.readers.quantities import Unit, counter_direction, parse_unit
 from benchlake.readers.sheets import Sheet
-from benchlake.readers.table_columns import LABELS, columns_of, key_of, named_direction, split_unit
+from benchlake.readers.table_columns import (
+    LABELS,
+    columns_of,
+    is_usual_parameter,
+    key_of,
+    named_direction,
+    split_unit,
+)
 from benchlake.results import Params, Problem, Result, SampleBuilder
 
 _DIRECTIONS = {
@@ -73,8 +81,8 @@ class _Table:
         self._find_dates()
         self.values = self._value_columns()
         self.params = [*self.columns.params, *self._telling_columns()]
-        figures = (row[at] for row in sheet.rows for at in self.values)
-        self.mark = cells.decimal_mark(figures, sheet.separator, self.settings.decimal)
+        marks = cells.decimal_marks(map(self._column, self.values), sheet.separator, self.settings.decimal)
+        self.marks = dict(zip(self.values, marks, strict=True))
         self.order = date_order(self._column(self.roles["date"])) if "date" in self.roles else "auto"
         self._times: dict[Any, datetime] = {}
         self._units: dict[tuple[str, str, str], Unit] = {}
@@ -151,7 +159,7 @@ class _Table:
             self.warnings.append("the last row is a total, and was left out")
             return
         for at, cell in ((column, item) for column in self.values for item in _repetitions(row[column])):
-            value, written = cells.parse_number(cell, self.mark)
+            value, written = cells.parse_number(cell, self.marks[at])
             if not math.isfinite(value):
                 continue
             name, in_header = self.names[at]
@@ -178,7 +186,8 @@ class _Table:
         """Only if it adds up: `total` can be a benchmark's name."""
         if not any(_text(cell).lower() in ("total", "sum", "grand total") for cell in row):
             return False
-        *parts, last = (cells.parse_number(cell, self.mark)[0] for cell in self._column(self.values[0]))
+        at = self.values[0]
+        *parts, last = (cells.parse_number(cell, self.marks[at])[0] for cell in self._column(at))
         return math.isclose(sum(part for part in parts if math.isfinite(part)), last, rel_tol=1e-3)
 
     def _unit(self, metric: str, written: str, stated: str) -> Unit:
@@ -199,8 +208,11 @@ class _Table:
         params: dict[str, str] = {}
         for at in self.params:
             name = self.sheet.header[at].removeprefix("Param: ").removeprefix("parameter_")
+            name = name.lower() if is_usual_parameter(name) else name
             nested = row[at] if isinstance(row[at], dict) else {name.removeprefix("params."): row[at]}
-            params.update((str(key), text) for key, cell in nested.items() if (text := _text(cell)))
+            texts = {str(key): _text(cell) for key, cell in nested.items()}
+            # A column of integers with a gap comes out of pandas as 4.0.
+            params.update((key, re.sub(r"^(\d+)[.,]0$", r"\1", text)) for key, text in texts.items() if text)
         return tuple(sorted(params.items()))
 
     def _run(self, row: list[Any]) -> _Run:

@@ -31,7 +31,8 @@ _REMARKS = re.compile(
     r"|(?:.+_)?(?:std|stddev|stdev|std_dev|sd|error|err|variance|cv|iqr)(?:_[\d_]+)?"
 )
 _MEASURED = re.compile(
-    r"(?:.+_)?(?:(?P<lower>time|runtime|latency|duration|elapsed|memory|rss)|(?P<higher>throughput|bandwidth))(?:_.+)?"
+    r"(?:.+_)?(?:(?P<lower>time|runtime|latency|duration|elapsed|memory|rss)"
+    r"|(?P<higher>throughput|bandwidth))(?:_(?:p\d+|mean|avg|median|min|max|usage|used|peak))?"
 )
 
 
@@ -50,11 +51,17 @@ def split_unit(name: str) -> tuple[str, str]:
     words = re.split(r"[_ ]", name)
     for start in range(len(words)):
         ending = "_".join(words[start:])
+        if "per" in map(str.lower, words[:start]):
+            break  # errors_per_second is no time
         if ending.lower() not in ("min", "h", "day", "days") and (
             parse_unit(ending).better or ending == "percent"
         ):
             return name, ending
     return name, ""
+
+
+def is_usual_parameter(name: str) -> bool:
+    return _PARAMETERS.fullmatch(name.lower()) is not None and not name.lower().startswith("param")
 
 
 def named_direction(metric: str) -> str | None:
