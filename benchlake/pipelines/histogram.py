@@ -58,4 +58,5 @@ class Histogram:
 
 
 def _buckets_of(durations: NDArray[np.float64]) -> NDArray[np.int64]:
-    return np.clip(durations.view(np.int64) >> _SHIFT, _FIRST, _LAST) - _FIRST
+    buckets: NDArray[np.int64] = np.clip(durations.view(np.int64) >> _SHIFT, _FIRST, _LAST) - _FIRST
+    return buckets

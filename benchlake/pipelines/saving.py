@@ -57,13 +57,9 @@ def write_whole(path: Path, data: bytes) -> None:
 
 
 def own_time_series(pipeline: str, tallies: Sequence[Tally], resolution: float) -> list[Series]:
-    """One series for each stage. `resolution` counts for each element that the stage takes in or gives."""
-    counts = {entry.stage: entry.waits.count for entry in tallies}
     series = []
     for entry in tallies:
-        if count := entry.waits.count:
-            least = resolution * max([1, *(round(counts[name] / count) for name in entry.inputs)])
-            values = [max(least, part.own / part.elements) for part in entry.stretches]
+        if values := [max(resolution, part.own / part.elements) for part in entry.stretches]:
             series.append(Series(f"{pipeline}/{entry.stage}", "own_time", "s", "lower", values))
     return series
 
