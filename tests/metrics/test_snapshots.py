@@ -10,8 +10,10 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from benchlake import metrics
 from benchlake.collect.ingest import collect_paths
+from benchlake.derive.comparisons import read_comparisons, update_comparisons
 from benchlake.errors import InputError
 from benchlake.lake.parquet import read_table, rows
+from benchlake.lake.series import update_history
 from benchlake.metrics import cells
 from benchlake.readers import metrics_snapshot
 from benchlake.readers.base import Document
@@ -127,7 +129,19 @@ def test_a_bad_snapshot_names_the_place(change, message):
         read(path)
 
 
-def test_the_examples_slowed_write_and_new_model_reach_the_summary(prefect_server, cli, tmp_path):
+def test_slower_writes_are_a_regression(tmp_path):
+    lake, noise = LakeBuilder(tmp_path), np.random.default_rng(0)
+    for commit, typical in (("before", 2000), ("after", 6000)):
+        for _process in range(4):
+            write(*noise.normal(typical, 50, 10))
+            metrics.snapshot("drop", commit=commit)
+        night = collect_paths(lake.config, ["drop"])
+    update_history(lake.store)
+    update_comparisons(lake.store, lake.config)
+    assert [row["verdict"] for row in read_comparisons(lake.store, night.side_ids)] == ["regression"]
+
+
+def test_the_examples_writes_are_compared_and_its_new_model_is_reported(prefect_server, cli, tmp_path):
     shutil.copy(EXAMPLE / "benchlake.toml", tmp_path)
     for night, options in enumerate(([], ["--slow-write", "--seed", "1"])):
         subprocess.run([sys.executable, EXAMPLE / "train.py", ".", *options], check=True)
