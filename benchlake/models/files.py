@@ -4,6 +4,7 @@ import mmap
 import os
 import stat
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import BinaryIO
 
@@ -12,6 +13,7 @@ from benchlake.errors import InputError
 CHUNK = 256 * 1024
 """Small enough to be hashed while it is still in the CPU's cache."""
 Stamp = list[int] | None
+_spare_buffers: list[memoryview] = []
 _LFS_MARK = b"version https://git-lfs"
 
 
@@ -24,11 +26,19 @@ def stamp(path: str) -> Stamp:
     return [status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino]
 
 
-def _staggered_buffer(offset: int) -> memoryview:
+@contextmanager
+def _buffer_for(offset: int) -> Iterator[memoryview]:
     """A buffer half a page out of step with the file. On an AMD EPYC the kernel's copy took four times
     as long when its target lay a few bytes past the source within a page, as malloc's often does."""
+    try:
+        pages = _spare_buffers.pop()
+    except IndexError:
+        pages = memoryview(mmap.mmap(-1, CHUNK + 4096, access=mmap.ACCESS_COPY))
     start = (offset + 2048) % 4096
-    return memoryview(mmap.mmap(-1, CHUNK + 4096))[start : start + CHUNK]
+    try:
+        yield pages[start : start + CHUNK]
+    finally:
+        _spare_buffers.append(pages)
 
 
 def printable(name: str | bytes) -> str:
@@ -69,8 +79,7 @@ class File:
     def chunks(self, offset: int, size: int, place: str = "") -> Iterator[memoryview]:
         """The range in pieces, each valid until the next is taken."""
         self.require(offset, size, place)
-        buffer = _staggered_buffer(offset) if size > 8 * CHUNK else memoryview(bytearray(min(size, CHUNK)))
-        with open(self.path, "rb", buffering=0) as stream:
+        with open(self.path, "rb", buffering=0) as stream, _buffer_for(offset) as buffer:
             stream.seek(offset)
             while size:
                 if not (count := stream.readinto(buffer[:size])):
