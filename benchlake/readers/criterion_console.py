@@ -4,12 +4,12 @@ import re
 
 from benchlake.readers.base import Document
 from benchlake.readers.quantities import parse_unit
-from benchlake.results import Result, SampleBuilder
+from benchlake.results import Problem, Result, SampleBuilder
 
 FORMAT = "criterion-console"
 _VALUE = r"(\d[\d.,]*(?:e[-+]?\d+)?) +([^\s\]\d%][^\s\]]*)"
 _ESTIMATE = re.compile(rf"(time|thrpt): +\[ *{_VALUE} +{_VALUE} +{_VALUE} *\]")
-_BENCH = re.compile(r"bench: +(\d[\d,]*(?:\.\d+)?) (\S+/iter) \(\+/- ")
+_BENCH = re.compile(r"bench: +(\d[\d,]*(?:\.\d+)?) (\S+/\S+) \(\+/- ")
 _TEST = re.compile(r"test (.+?) +\.\.\. ")
 _ANALYSING = re.compile(r"Benchmarking (.+): Analyzing")
 
@@ -22,27 +22,31 @@ def recognise(document: Document) -> bool:
 
 def read(document: Document) -> list[Result]:
     builder = SampleBuilder()
-    name = announced = above = ""
+    problems = []
+    name = analysed = tested = above = ""
     lines = document.text.split("\n")
     for at, line in enumerate(lines, 1):
-        if started := _ANALYSING.match(line) or _TEST.match(line):
-            announced = started[1]
+        if started := _ANALYSING.match(line):
+            analysed = started[1]
+        elif started := _TEST.match(line):
+            tested = started[1]
         if estimate := _ESTIMATE.search(line):
-            before = line[: estimate.start()].strip()
+            before = line[: estimate.start()].rpartition(": Analyzing")[2].strip()
             if estimate[1] == "time":
                 # A long name stands on the line above, unless the program's own output came between.
-                name = before.rpartition(": Analyzing")[2] or announced or above
-                announced = ""
-            value, word = float(estimate[4].replace(",", ".")), estimate[5]
-            _add(builder, name, estimate[1], value, word, document, at)
+                name, analysed = before or analysed or above, ""
+            _add(builder, name, estimate[1], float(estimate[4].replace(",", ".")), estimate[5], document, at)
         elif bench := _BENCH.search(line):
-            _add(builder, announced, "time", float(bench[1].replace(",", "")), bench[2], document, at)
-            announced = ""
+            _add(builder, tested, "time", float(bench[1].replace(",", "")), bench[2], document, at)
+        elif line.endswith(" ... FAILED"):
+            problems.append(Problem("failed", tested, "cargo reports that it failed"))
+        elif line.startswith("error: bench failed"):
+            problems.append(Problem("warning", "", "cargo bench failed, so benchmarks may be missing"))
         elif at == len(lines) and re.search(r"(?:time|thrpt): +\[[^\]]*$", line):
             raise document.error("the output is cut short within a result", f"line {at}")
         elif line.strip():
             above = line.strip()
-    return [Result(FORMAT, builder.build())]
+    return [Result(FORMAT, builder.build(), problems=problems)]
 
 
 def _add(

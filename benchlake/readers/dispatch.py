@@ -14,7 +14,7 @@ from benchlake.errors import BenchlakeError, InputError, UnknownFormat
 from benchlake.readers import archives, layout, registry
 from benchlake.readers.base import Document, Folder
 from benchlake.readers.loading import Bundle
-from benchlake.results import Result, SampleBuilder, Samples
+from benchlake.results import Problem, Result, SampleBuilder, Samples
 
 _JSON_ENDINGS = (".json", ".jsonl", ".ndjson")
 _RESULT_ENDINGS = (*_JSON_ENDINGS, ".csv", ".tsv", ".parquet", ".zip", ".tar", ".tgz", ".gz", ".zst")
@@ -149,7 +149,9 @@ def _run(reader: Any, reading: Callable[[Any], list[Result]], source: Document |
     with _blaming(source.name, f"the {reader.FORMAT} result"):
         results = [result for result in reading(source) if _says_something(result)]
     for result in results:
-        result.problems = list(dict.fromkeys(result.problems))
+        result.problems = list(
+            dict.fromkeys(Problem(k, str(name), str(text)) for k, name, text in result.problems)
+        )
         result.samples = _composed(result.samples)
     if not results:
         raise InputError(source.name, f"it looks like {reader.FORMAT} output, but holds no measurements")

@@ -64,6 +64,8 @@ def _is_result(folder: str) -> bool:
 def _expand(pattern: str, barred: Sequence[str]) -> list[Found]:
     top = re.split(r"[*?[]", pattern)[0].rpartition("/")[0] or "."
     matches = [match for match in places.matches(pattern) if not places.is_passed_over(match, top, barred)]
+    if pattern.endswith("*"):
+        matches = [match for match in matches if not layout.is_temporary(match)]
     if not matches:
         raise InputError(pattern, "no file or folder matches")
     found: dict[str, Found] = {}

@@ -58,7 +58,7 @@ def results_from_dict(
         raise InputError(name, 'a Google Benchmark report needs "benchmarks": a list of objects')
     collector = Collector()
     try:
-        if not all("run_type" in row for row in rows):
+        if not all("run_type" in row and "run_name" in row for row in rows):
             rows = [dict(row) for row in rows]
             mark_aggregates(rows)
         collector.add_rows(rows)

@@ -67,9 +67,11 @@ def mark_aggregates(rows: list[Row]) -> None:
     names = [str(row.get("name")) for row in rows] + [""]
     base = ""
     for at, (row, name) in enumerate(zip(rows, names, strict=False)):
+        stem, _, suffix = name.rpartition("_")
+        if row.get("run_type") == "aggregate":
+            row.setdefault("run_name", stem or name)
         if "run_type" in row:
             continue
-        stem, _, suffix = name.rpartition("_")
         if suffix in _STATISTICS and _opens_aggregates(names, at, stem, suffix):
             base = stem
         elif not (base and name.startswith(base + "_") and _is_statistic(rows, at, name[len(base) + 1 :])):
@@ -168,7 +170,8 @@ class Collector:
             ) from None
 
     def result(self, format: str, context: Mapping[str, Any], settings: ReadSettings) -> Result:
-        result = Result(format, self._samples(), problems=list(self._problems))
+        problems = sorted(self._problems, key=lambda problem: (self._numbers[problem.benchmark], problem))
+        result = Result(format, self._samples(), problems=problems)
         _describe(result, context, settings)
         return result
 

@@ -3,6 +3,7 @@
 Anything unusual gives None, and the general reader takes over and names any fault.
 """
 
+import json
 import re
 from collections.abc import Iterator
 from operator import attrgetter
@@ -81,14 +82,16 @@ class _Decoder:
         }
         if None in columns.get("run_name", [None]) or "aggregate" in columns.get("run_type", ()):
             columns["name"] = list(map(attrgetter(self._fields["name"]), rows))
-        _check_marked(piece, None not in columns.get("run_type", [None]))
+        _check_marked(piece, all(None not in columns.get(key, [None]) for key in ("run_type", "run_name")))
         collector.add(columns, len(rows))
 
     def _feed_new(self, piece: bytes, collector: Collector) -> None:
         parsed = jsontext.parse_whole(piece)
         self._has_nan = self._has_nan or not parsed
-        (rows,) = parsed or jsontext.documents(piece.decode(), "")
-        _check_marked(piece, all("run_type" in row for row in rows))
+        if not parsed and re.search(rb"\\u[dD]", piece):
+            raise ValueError("perhaps half a surrogate pair")
+        rows = parsed[0] if parsed else json.loads(piece)
+        _check_marked(piece, all("run_type" in row and "run_name" in row for row in rows))
         collector.add_rows(rows)
         keys = sorted(set(self._fields).union(*rows))
         if len(self._fields) < len(keys) <= _MOST_KEYS and not re.search(r'[\\"\0-\x1f]', "".join(keys)):

@@ -20,6 +20,10 @@ def plain_name(name: str) -> str:
     return _COMPRESSED.sub("", name)
 
 
+def is_temporary(name: str) -> bool:
+    return _TEMPORARY.search(name) is not None
+
+
 def needs_companions(data: bytes) -> bool:
     """Whether this starts like a result of asv."""
     return b'"commit_hash"' in data and b'"results"' in data
@@ -35,7 +39,7 @@ def arrange(names: Iterable[str]) -> tuple[dict[str, list[str]], list[str]]:
     """The folders that are one result each, with their wanted files, and the files that stand alone."""
     folders: dict[str, list[str]] = {}
     files: list[str] = []
-    pending = [("", sorted(name for name in names if not _TEMPORARY.search(name)))]
+    pending = [("", sorted(name for name in names if not is_temporary(name)))]
     while pending:
         prefix, inside = pending.pop()
         if reader := folder_reader(inside):

@@ -87,9 +87,9 @@ def is_passed_over(location: str, top: str, exclude: Sequence[str]) -> bool:
     while len(place) > len(top):
         if place in exclude or os.path.basename(place) in _PASSED_OVER:
             return True
-        place = parent(place)
-        if len(place) > len(top) and any(kind(join(place, mark)) for mark in _MARKS_OF_OTHER_TREES):
+        if kind(place) == "folder" and any(kind(join(place, mark)) for mark in _MARKS_OF_OTHER_TREES):
             return True
+        place = parent(place)
     return False
 
 

@@ -3,6 +3,7 @@
 from typing import Any
 
 from benchlake.readers.base import Document
+from benchlake.readers.cells import is_number
 from benchlake.readers.fields import facts, first_row, moment, number, numbers
 from benchlake.results import Problem, Result, SampleBuilder
 
@@ -27,9 +28,13 @@ def read(document: Document) -> list[Result]:
 
 def _result(report: dict[str, Any], document: Document) -> Result:
     builder = SampleBuilder()
+    problems: list[Problem] = []
     for row in report["benchmarks"]:
         name, stats = row.get("fullname") or row["name"], row["stats"]
         data = stats.get("data")  # already per iteration
+        if data and isinstance(data[-1], str) and not is_number(data[-1]):
+            problems.append(Problem("warning", name, "its data was shortened by hand, so the median is used"))
+            data = None
         values = (
             numbers(data, name) if data else [number(stats["median" if "median" in stats else "mean"], name)]
         )
@@ -37,7 +42,6 @@ def _result(report: dict[str, Any], document: Document) -> Result:
     machine, commit = report.get("machine_info") or {}, report.get("commit_info") or {}
     cpu = machine["cpu"] if isinstance(machine.get("cpu"), dict) else {}
     cpu = {"cpu": cpu.get("brand_raw") or cpu.get("brand"), "cpu_count": cpu.get("count")}
-    problems: list[Problem] = []
     if commit.get("dirty"):
         problems.append(Problem("warning", "", "the checkout had uncommitted changes"))
     return Result(

@@ -71,6 +71,7 @@ def _fill(
     reader = csv.reader(rest, delimiter=sheet.separator, skipinitialspace=True)
     width, names = len(sheet.header), set(sheet.header) - {""}
     needed = max(at for at, name in enumerate(sheet.header) if name) + 1
+    narrowest = needed
     others: list[str] = []
     at = start
     try:
@@ -80,7 +81,7 @@ def _fill(
             filled = len(cells) - cells.count("")
             if len(names.intersection(cells)) > 1 and is_header(cells):
                 return first, others
-            if at == len(lines) and lines[-1].strip() and _is_cut(cells, needed, lines[first:]):
+            if at == len(lines) and lines[-1].strip() and _is_cut(cells, narrowest, lines[first:]):
                 raise document.error("the table is cut short within a row", f"line {first + 1}")
             if not filled or re.fullmatch(r"[-=:+|,;\s]*|#.*", lines[first]):
                 continue
@@ -95,7 +96,7 @@ def _fill(
             else:
                 sheet.rows.append(cells[:width] + [""] * (width - len(cells)))
                 sheet.places.append(first + 1)
-                others = []
+                others, narrowest = [], min(narrowest, len(cells))
     except csv.Error as error:
         raise document.error(f"broken CSV: {error}", f"line {at + 1}") from error
     return len(lines), others

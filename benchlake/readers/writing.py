@@ -61,8 +61,8 @@ def check_finished(path: str, before: os.stat_result, data: bytes) -> None:
     if _WRITERS.hold(os.path.realpath(path), before.st_ctime) and not _is_final_json(data):
         raise StillWriting(path, "still being written: a process has it open for writing")
     age = abs(time.time() - before.st_mtime)
-    if age < _PATIENCE and _looks_cut_short(data):
-        deadline = time.monotonic() + _PATIENCE - age
+    if age < _PATIENCE:
+        deadline = time.monotonic() + _patience(data) - age
         while time.monotonic() < deadline:
             time.sleep(0.02)
             if _changed(path, before):
@@ -87,15 +87,20 @@ def _is_final_json(data: bytes) -> bool:
     return b"\n" in data[:4096].strip() and b'"fio version"' not in data[:4096] and _is_whole_json(data)
 
 
-def _looks_cut_short(data: bytes) -> bool:
+def _patience(data: bytes) -> float:
+    if _is_cut_short(data):
+        return _PATIENCE
+    # Whole files often lack the last line end, so that alone earns only a glance.
+    return 0.0 if data[-4:].rstrip(b"\0").endswith((b"\n", b"\r", b"}", b"]")) or b"\0" in data[:512] else 0.2
+
+
+def _is_cut_short(data: bytes) -> bool:
     if archives.is_packed(data):
         return archives.is_cut_short(data)
     if data.startswith(b"PAR1"):
         return not data.endswith(b"PAR1")
     if wide_encoding(data):
-        data = data.replace(b"\0", b"")[2:]
-    if re.match(rb"(?:\xef\xbb\xbf)?\s*(?:\{|\[\s*(?:\{|\Z))", data):
-        if re.search(rb"\n[\]}]\s*\Z", data[-64:]):
-            return False
-        return data.count(b"{") > data.count(b"}") or data.count(b"[") > data.count(b"]")
-    return not data.endswith((b"\n", b"\r", b"}", b"]"))
+        data = data.replace(b"\0", b"").lstrip(b"\xff\xfe")
+    if not re.search(rb'\{\s*"|\A[\s\[{]*\Z', data[: 1 << 16]) or re.search(rb"\n[\]}]\s*\Z", data[-64:]):
+        return False
+    return data.count(b"{") > data.count(b"}") or data.count(b"[") > data.count(b"]") or not data.strip()

@@ -1,0 +1,38 @@
+"""Shorthands for the readers' tests."""
+
+from pathlib import Path
+
+from benchlake.config.reading import ReadSettings
+from benchlake.readers import Bundle, read
+
+FIXTURES = Path(__file__).parent / "fixtures"
+FILES = sorted(path for path in FIXTURES.glob("*.*") if path.suffix != ".md")
+
+
+def results_in(content, name="input", **settings):
+    data = content.encode() if isinstance(content, str) else content
+    return read(Bundle(name, {name: data}, False), ReadSettings(**settings))
+
+
+def fixture(name):
+    return results_in((FIXTURES / name).read_bytes(), name)
+
+
+def values(result):
+    """By benchmark, metric and the parameters' values."""
+    return {
+        (measure.benchmark, measure.metric, *dict(measure.params).values()): result.samples.of(at).tolist()
+        for at, measure in enumerate(result.samples.measures)
+    }
+
+
+def meanings(result):
+    return {measure.metric: (measure.unit, measure.better) for measure in result.samples.measures}
+
+
+def whole(results):
+    """All that the results hold, in a form that compares."""
+    return [
+        {**vars(result), "samples": (result.samples.measures, values(result)), "tables": repr(result.tables)}
+        for result in results
+    ]
