@@ -78,18 +78,26 @@ class Findings:
         return [
             incident
             for incident in (*active, *rows(among(ended, "status_run_id", self._run_ids)))
-            if self.whole_lake or not places or (incident["machine"], incident["branch"]) in places
+            if self.whole_lake
+            or not places
+            or any((track.machine, track.branch) in places for track in self.view.tracks_of(incident))
         ]
 
     def active(self, status: str, *verdicts: str) -> list[Row]:
-        """Incidents that triage has not settled."""
+        """Incidents that ask for attention: triage has not settled them, and they are not minor."""
         return [
             incident
             for incident in self.incidents
             if incident["status"] == status
             and incident["verdict"] in verdicts
             and incident["triage"] not in _SETTLED
+            and not _is_minor(incident)
         ]
+
+    @cached_property
+    def minor(self) -> list[Row]:
+        """Confirmed, but too small or too weak to raise an alarm."""
+        return [row for row in self.incidents if _is_minor(row) and row["triage"] not in _SETTLED]
 
     @cached_property
     def settled(self) -> list[Row]:
@@ -127,8 +135,13 @@ class Findings:
         return self.view.models.changed_in(self.night)
 
     def where(self, row: Row) -> str:
-        name = self.view.name(track_of(row))
+        """Where a series, a comparison's row or an incident belongs."""
+        name = self.view.where(row) if "series_ids" in row else self.view.name(track_of(row))
         return f"{name}, against {row['base_variant']}" if row.get("kind") == "variant" else name
+
+
+def _is_minor(incident: Row) -> bool:
+    return incident["status"] == "open" and incident["verdict"] != "improvement" and not incident["notable"]
 
 
 def of_night(view: LakeView, night: Night) -> Findings:

@@ -16,6 +16,7 @@ _VERDICT_WORDS = {
     "changed": "changed",
     "unchanged": "unchanged",
     "inconclusive": "inconclusive",
+    "removed": "not measured",
     "added": "without a baseline",
 }
 
@@ -112,17 +113,26 @@ def _standing(found: Findings) -> Iterator[_Clause]:
 
 
 def _calm(found: Findings) -> _Clause:
-    counts = Counter(row["verdict"] for row in found.rows)
     if not found.sides:
         return _Clause("nothing was measured", "warn")
     if not found.rows:
         return _Clause(f"{plural(len(found.runs), 'run')} stored, with nothing to compare", "dim")
-    if counts["added"] == len(found.rows):
-        series = plural(len({row["series_id"] for row in found.rows}), "series", "series")
-        return _Clause(f"first results of {series}, with no baseline to judge them by", "dim")
-    parts = ", ".join(
+    history = [row for row in found.rows if row["kind"] == "baseline"]
+    variants = [row for row in found.rows if row["kind"] == "variant" and row["verdict"] != "added"]
+    pairs = {f"variant {row['variant']} against {row['base_variant']}" for row in variants}
+    clauses = (
+        [f"{pairs.pop() if len(pairs) == 1 else 'between variants'}: {_tally(variants)}"] if variants else []
+    )
+    if all(row["verdict"] == "added" for row in history):
+        clauses.append(f"first results of {plural(len(history), 'series', 'series')}, with no baseline yet")
+    else:
+        lead = "no new regression found" if found.judged else "nothing could be judged"
+        clauses.insert(0, f"{lead} ({_tally(history)})")
+    return _Clause("; ".join(clauses), "good" if found.judged else "dim")
+
+
+def _tally(rows: Sequence[Row]) -> str:
+    counts = Counter(row["verdict"] for row in rows)
+    return ", ".join(
         f"{counts[verdict]:,} {word}" for verdict, word in _VERDICT_WORDS.items() if counts[verdict]
     )
-    if not found.judged:
-        return _Clause(f"nothing could be judged ({parts})" if parts else "nothing could be judged", "dim")
-    return _Clause(f"no new regression found ({parts})", "good")

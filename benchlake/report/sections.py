@@ -7,6 +7,7 @@ from benchlake.lake.parquet import Row
 from benchlake.report.blocks import Block, Bullets, Cell, Grid, Paragraph, Text, Tone
 from benchlake.report.comparison import series_name
 from benchlake.report.findings import Findings
+from benchlake.tables.io import IO_STATS
 from benchlake.units import MISSING, format_change, format_value, plural
 
 MOST_ROWS = 10
@@ -63,15 +64,22 @@ def incident_tone(incident: Row) -> Tone:
     return "warn" if incident["status"] == "suspected" else VERDICT_MARKS[incident["verdict"]][0]
 
 
+def urgency(rows: Sequence[Row]) -> tuple[int, ...]:
+    """Sorts comparisons: those with regressions first, and those of first results last."""
+    counts = Counter(row["verdict"] for row in rows)
+    return -counts["regression"], -counts["improvement"], counts["added"] == len(rows)
+
+
 def main_baseline(rows: Sequence[Row]) -> str:
     (why, _), *others = Counter(row["baseline"] for row in rows).most_common()
     return f"{why}; {plural(len(others), 'other baseline')}" if others else str(why)
 
 
 def other_incident_blocks(found: Findings, improvements: bool = True) -> list[Block]:
-    """Incidents that ask nothing of anyone: those that just ended, new improvements, and the triaged."""
+    """Incidents that ask nothing of anyone: the minor, the just ended, new improvements, the triaged."""
     better = [*found.active("open", "improvement"), *found.active("suspected", "improvement")]
     labelled = [
+        *((f"Minor {row['verdict'].replace('changed', 'change')}", row) for row in found.minor),
         *(
             (row["status"].capitalize(), row)
             for row in found.incidents
@@ -100,7 +108,7 @@ def other_incident_blocks(found: Findings, improvements: bool = True) -> list[Bl
 
 
 def series_cell(found: Findings, row: Row) -> Text:
-    return Text(series_name(row), link=found.view.link("series", row["series_id"]))
+    return Text(f"{series_name(row)} {row['metric']}", link=found.view.link("series", row["series_id"]))
 
 
 def verdict_blocks(found: Findings, rows: Sequence[Row], most: int = MOST_ROWS) -> list[Block]:
@@ -112,17 +120,16 @@ def verdict_blocks(found: Findings, rows: Sequence[Row], most: int = MOST_ROWS) 
         low, high, tone = row["interval_low"], row["interval_high"], VERDICT_MARKS[row["verdict"]][0]
         return [
             series_cell(found, row),
-            row["metric"],
-            format_value(row["base_mean"], row["unit"]),
-            format_value(row["candidate_mean"], row["unit"]),
             Text(format_change(row["improvement"]), tone),
             MISSING if low is None and high is None else f"{format_change(low)} to {format_change(high)}",
+            format_value(row["base_mean"], row["unit"]),
+            format_value(row["candidate_mean"], row["unit"]),
             Text(row["verdict"] + (", provisional" if row["provisional"] else ""), tone),
             found.where(row),
         ]
 
-    header = ("benchmark", "metric", "base", "now", "improvement", "interval", "verdict", "where")
-    grid = Grid(header, [cells(row) for row in rows[:most]], numeric=(2, 3, 4, 5))
+    header = ("series", "improvement", "interval", "base", "now", "verdict", "where")
+    grid = Grid(header, [cells(row) for row in rows[:most]], numeric=(1, 2, 3, 4))
     return [grid, *rest(rows, most, found.view.link("compare", ""))]
 
 
@@ -171,16 +178,15 @@ def noise_blocks(found: Findings, most: int = 5) -> list[Block]:
     rows: list[list[Cell]] = [
         [
             series_cell(found, row),
-            row["metric"],
             share(row["noise"]),
             share(row["smallest_change"]),
             found.where(row),
         ]
         for row in found.too_noisy[:most]
     ]
-    header = ("benchmark", "metric", "noise", "smallest change it could show", "where")
+    header = ("series", "noise", "smallest change it could show", "where")
     more = rest(found.too_noisy, most, found.view.link("search", "&state=noisy"))
-    return [Grid(header, rows, numeric=(2, 3)), *more] if rows else []
+    return [Grid(header, rows, numeric=(1, 2)), *more] if rows else []
 
 
 def note_blocks(found: Findings, most: int = MOST_ROWS) -> list[Block]:
@@ -189,13 +195,13 @@ def note_blocks(found: Findings, most: int = MOST_ROWS) -> list[Block]:
     for kind, (one, many) in _SKIPPED.items():
         if sources := [skipped.source for skipped in found.night.skipped if skipped.kind == kind]:
             items.append(f"{plural(len(sources), one, many)}: {few(sources, 3)}")
-    problems = found.problems("skipped", "warning")
-    for run, problem in problems[:most]:
-        subject = problem["benchmark"] or found.view.name(run.track)
-        items.append(
-            f"{subject}{' was skipped' if problem['kind'] == 'skipped' else ''}: {clipped(problem['message'])}"
-        )
-    items += (
-        [f"And {plural(len(problems) - most, 'more remark')} in runs.problems"] if problems[most:] else []
-    )
+    remarks = []
+    for run, problem in found.problems("skipped", "warning"):
+        if IO_STATS.name not in run.tables:  # the I/O report shows its own
+            subject = problem["benchmark"] or found.view.name(run.track)
+            skipped = " was skipped" if problem["kind"] == "skipped" else ""
+            remarks.append(f"{subject}{skipped}: {clipped(problem['message'])}")
+    items += remarks[:most]
+    if remarks[most:]:
+        items.append(f"And {plural(len(remarks) - most, 'more remark')}, in the column problems of runs")
     return [Bullets(list(dict.fromkeys(items)))] if items else []

@@ -1,7 +1,6 @@
 """The summary of a night: incidents, regressions and failures first, and short enough for a terminal."""
 
 import json
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -16,8 +15,9 @@ from benchlake.report.blocks import Block, Bullets, Grid, Heading, Paragraph, Te
 from benchlake.report.changes import incident_blocks
 from benchlake.report.findings import Findings
 from benchlake.report.headline import headline
-from benchlake.report.view import Comparison, among
-from benchlake.report.workloads import model_section, workload_sections
+from benchlake.report.view import among
+from benchlake.report.workloads import io_section, model_section, pipeline_section
+from benchlake.units import format_value
 
 _MOST_INCIDENTS = 3
 _MOST_IN_FULL = 4
@@ -102,7 +102,8 @@ def _sections(found: Findings) -> Iterator[tuple[str, Sequence[Block]]]:
     yield "Other changes", sections.other_incident_blocks(found)
     yield "Comparisons", _comparisons(found)
     yield "Too noisy to judge", sections.noise_blocks(found)
-    yield from workload_sections(found)
+    yield "Input pipelines", pipeline_section(found)
+    yield "I/O", io_section(found)
     yield "Notes", sections.note_blocks(found)
 
 
@@ -122,33 +123,46 @@ def _incidents(found: Findings, incidents: Sequence[Row]) -> list[Block]:
 
 
 def _comparisons(found: Findings) -> list[Block]:
-    def urgency(comparison: Comparison) -> tuple[int, ...]:
-        counts = Counter(row["verdict"] for row in comparison.rows)
-        return -counts["regression"], -counts["improvement"], counts["added"] == len(comparison.rows)
-
-    ranked = sorted(found.comparisons, key=urgency)
+    view, ranked = found.view, sorted(found.comparisons, key=lambda one: sections.urgency(one.rows))
+    # First results have no verdicts; where variants are compared, that table shows their figures already.
+    paired = [one for one in ranked if one.against is not None and not _all_added(one.rows)]
+    seen = {one.side.side_id for one in paired} | {row["base_side_id"] for one in paired for row in one.rows}
+    full = [one for one in ranked if not (_all_added(one.rows) and one.side.side_id in seen)][:_MOST_IN_FULL]
     blocks: list[Block] = []
-    for comparison in ranked[:_MOST_IN_FULL]:
-        blocks += [
-            Heading(found.view.title(comparison.side, comparison.against), 3),
-            *_comparison(comparison.rows),
-        ]
-    if others := ranked[_MOST_IN_FULL:]:
+    for one in full:
+        blocks += [Heading(view.title(one.side, one.against), 3), *_comparison(one.rows)]
+    if others := [one for one in ranked if not any(one is shown for shown in full)]:
         lines = [
-            [
-                found.view.title(one.side, one.against),
-                compared.headline(one.rows),
-                sections.main_baseline(one.rows),
-            ]
+            [view.title(one.side, one.against), compared.headline(one.rows), sections.main_baseline(one.rows)]
             for one in others[:_MOST_IN_BRIEF]
         ]
         blocks += [Heading("Other comparisons", 3), Grid(("comparison", "result", "baseline"), lines)]
-    return blocks + sections.rest(others, _MOST_IN_BRIEF, found.view.link("compare", ""))
+    return blocks + sections.rest(others, _MOST_IN_BRIEF, view.link("compare", ""))
+
+
+def _all_added(table: list[Row]) -> bool:
+    return all(row["verdict"] == "added" for row in table)
+
+
+def _first_results(table: list[Row]) -> list[Block]:
+    lines = [
+        (
+            compared.series_name(row),
+            row["metric"],
+            format_value(row["candidate_mean"], row["unit"]),
+            f"{row['candidate_count']:,}",
+        )
+        for row in table[:_SMALL_COMPARISON]
+    ]
+    grid = Grid(("benchmark", "metric", "value", "samples"), lines, numeric=(2, 3))
+    return [grid, *sections.rest(table, _SMALL_COMPARISON)]
 
 
 def _comparison(table: list[Row]) -> list[Block]:
     """Its regressions stand further up already."""
     blocks: list[Block] = [Paragraph(compared.headline(table)), compared.baselines(table)]
+    if _all_added(table):
+        return blocks + _first_results(table)
     if others := [row for row in table if row["verdict"] != "regression"]:
         blocks += compared.series_blocks(others, None if len(others) <= _SMALL_COMPARISON else 3)
     totals = [total for total in totals_of(table) if total["benchmarks"] > 1]

@@ -122,7 +122,7 @@ class LakeView:
         return self._comparisons[side.side_id]
 
     def verdicts(self, side: Side) -> dict[str | None, list[Row]]:
-        """The side's comparisons by base variant, with only the verdict and baseline of each row."""
+        """The side's comparisons by base variant; their rows may hold only the verdict and the baseline."""
         if side.side_id in self._comparisons:
             return {one.against: one.rows for one in self._comparisons[side.side_id]}
         columns = ["kind", "base_variant", "verdict", "baseline"]
@@ -138,6 +138,22 @@ class LakeView:
         what = ", ".join(label for label in (track.suite, track.variant) if label != "default")
         branch = "" if self.config.is_default_branch(track.branch) else f", branch {track.branch}"
         return f"{what} on {track.machine}{branch}" if what else f"{track.machine}{branch}"
+
+    @cached_property
+    def _incident_tracks(self) -> dict[str, list[Track]]:
+        found: dict[str, list[Track]] = {}
+        for row in self.changes.group_by(["incident_id", *Track._fields]).aggregate([]).to_pylist():
+            found.setdefault(row["incident_id"], []).append(track_of(row))
+        return found
+
+    def tracks_of(self, incident: Row) -> list[Track]:
+        """The track of its leading series, then the others that it spans."""
+        others = sorted(self._incident_tracks.get(incident["incident_id"], ()))
+        return list(dict.fromkeys([track_of(incident), *others]))
+
+    def where(self, incident: Row) -> str:
+        names = [self.name(track) for track in self.tracks_of(incident)]
+        return "; ".join(names[:3]) + (f" and {len(names) - 3:,} more" if names[3:] else "")
 
     def title(self, side: Side, against: str | None) -> str:
         name = self.name(side.track)

@@ -13,16 +13,16 @@ from benchlake.lake.series import of_track
 from benchlake.report.comparison import series_name
 from benchlake.report.site.files import Site
 from benchlake.report.site.history import write_history
-from benchlake.report.view import LakeView, among, track_of
+from benchlake.report.view import LakeView, among
 
 Columns = dict[str, list[Any]]
 _CHANGE = (
-    "series_id", "status", "verdict", "first_bad_run_id", "last_good_commit", "first_bad_commit", "started_at",
-    "before", "after", "size", "size_low", "size_high", "gradual", "incident_id",
+    "series_id", "status", "verdict", "first_bad_run_id", "last_good_commit", "first_bad_commit",
+    "started_at", "before", "after", "size", "size_low", "size_high", "gradual", "recovery", "incident_id",
 )  # fmt: skip
 _INCIDENT = (
-    "incident_id", "title", "status", "triage", "triage_note", "verdict", "machine", "size", "last_good_commit",
-    "first_bad_commit", "started_at", "recovered_at", "machine_wide", "commits", "also_changed",
+    "incident_id", "title", "status", "triage", "triage_note", "verdict", "size", "last_good_commit",
+    "first_bad_commit", "started_at", "recovered_at", "machine_wide", "notable", "commits", "also_changed",
 )  # fmt: skip
 _LEADING_SERIES = 3
 
@@ -63,10 +63,9 @@ def write_catalogue(site: Site, view: LakeView) -> str:
 def _series(view: LakeView, track: Track, changes: pa.Table) -> Columns:
     series = of_track(view.series, track)
     latest = {run_id for side in view.latest[track] for run_id in side.run_ids}
-    standing = among(changes, "status", ["confirmed", "suspected"]).select(
-        ["series_id", "status", "verdict", "size", "started_at"]
-    )
-    last_change = columns(_beside(series, standing[::-1]), "status", "verdict", "size", "started_at")
+    shown = ("status", "verdict", "size", "started_at", "recovery")
+    standing = among(changes.select(["series_id", *shown]), "status", ["confirmed", "suspected"])
+    last_change = columns(_beside(series, standing[::-1]), *shown)
     last_change["changed_at"] = last_change.pop("started_at")
     return {
         **columns(series, "series_id", "metric", "unit", "better", "runs", "last_value"),
@@ -90,11 +89,12 @@ def write_incidents(site: Site, view: LakeView) -> str:
         [("started_at", "descending")]
     )
     incidents = pa.concat_tables([active, ended])
-    places = [view.name(track_of(row)) for row in rows(incidents.select(Track._fields))]
+    labels = rows(incidents.select(["incident_id", *Track._fields]))
     return site.data(
         {
             **columns(incidents, *_INCIDENT),
-            "where": places,
+            "where": [view.where(row) for row in labels],
+            "tracks": [[track.track_id for track in view.tracks_of(row)] for row in labels],
             "series": pc.list_value_length(incidents["series_ids"]).to_pylist(),
             "leading": pc.list_slice(incidents["series_ids"], 0, _LEADING_SERIES).to_pylist(),
         }

@@ -13,9 +13,10 @@ from benchlake.report.site import plot
 from benchlake.report.site.assets import app_script, chart_library, milliseconds, render
 from benchlake.report.site.catalogue import write_catalogue, write_incidents
 from benchlake.report.site.files import Site
+from benchlake.report.site.pipelines import pipelines_html
 from benchlake.report.site.tabs import page_id, write_tabs
 from benchlake.report.view import LakeView
-from benchlake.report.workloads import model_section, workload_sections
+from benchlake.report.workloads import io_section, model_section, pipelines_of
 from benchlake.units import SCALES
 
 _MOST_CARDS = 8
@@ -44,11 +45,11 @@ def front_page(site: Site, found: Findings) -> str:
         "next_steps": _NEXT_STEPS,
     }
     incidents = [
-        *found.active("open", "regression"),
-        *found.active("suspected", "regression"),
-        *found.active("open", "changed"),
-        *found.active("suspected", "changed"),
+        row for status in ("open", "suspected") for row in found.active(status, "regression", "changed")
     ]
+    # Where there are too many for a card each, tonight's come before those that people know of.
+    carded = sorted(incidents, key=lambda row: (not found.is_new(row), -row["importance"]))[:_MOST_CARDS]
+    pipelines, more_pipelines = pipelines_of(found)
     improved = [*found.active("open", "improvement"), *found.active("suspected", "improvement")]
     return render(
         "front.html",
@@ -59,15 +60,18 @@ def front_page(site: Site, found: Findings) -> str:
         verdict=headline(found),
         measured_at=measured_at,
         tiles=_tiles(found),
-        incidents=incidents,
-        most_cards=_MOST_CARDS,
+        incidents=sorted(carded, key=lambda row: (bool(row["triage"]), -row["importance"])),
+        more_incidents=len(incidents) - len(carded),
+        also_moved=partial(plot.also_moved, view),
         improved=sorted(improved, key=lambda row: row["started_at"], reverse=True)[:_MOST_IMPROVEMENTS],
         plot_of=partial(plot.incident_plot, view),
         frame=(plot.LEFT, plot.RIGHT, plot.TOP, plot.BOTTOM),
         commit_url=lambda commit: settings.commit_url.replace("{commit}", quote(commit, safe="")),
         sections=sections,
         models=model_section(found),
-        workloads=list(workload_sections(found)),
+        pipelines=[pipelines_html(edges, details=False, level=3, label=place) for place, edges in pipelines],
+        more_pipelines=more_pipelines,
+        io=io_section(found),
         tracks=list(_tracks(view))[:_MOST_TRACKS],
         pages=pages,
     )
@@ -80,9 +84,7 @@ def _tiles(found: Findings) -> list[tuple[int, str, str, str]]:
     )
     missing = len(found.with_verdict("removed", "baseline")) + len(found.overdue)
     suspected = len(found.active("suspected", "regression", "changed"))
-    worse, better = (
-        len(found.with_verdict(verdict, "baseline")) for verdict in ("regression", "improvement")
-    )
+    worse, better = (len(found.with_verdict(verdict)) for verdict in ("regression", "improvement"))
     measured = sum(row["kind"] == "baseline" and row["verdict"] != "removed" for row in found.rows)
     return [
         (
@@ -93,8 +95,8 @@ def _tiles(found: Findings) -> list[tuple[int, str, str, str]]:
         ),
         (suspected, "suspected steps", "warn", "#incidents=&status=suspected"),
         (failed + missing, "failed or missing", "bad" if failed else "warn", "#failures"),
-        (worse, "worse than baseline", "bad", "#regressions"),
-        (better, "better than baseline", "good", "#improvements"),
+        (worse, "worse in the latest run", "bad", "#regressions"),
+        (better, "better in the latest run", "good", "#improvements"),
         (measured, "series measured", "", "#search"),
     ]
 

@@ -33,7 +33,7 @@ def incident_plot(view: LakeView, incident: Row) -> Plot | None:
     changes = among(
         among(view.changes, "incident_id", [incident["incident_id"]]), "series_id", incident["series_ids"][:1]
     )
-    for change in rows(changes[:1]):
+    for change in [row for row in rows(changes) if not row["recovery"]][:1]:
         sides = view.tracks.get(track_of(change), [])
         for at, side in enumerate(sides):
             if change["first_bad_run_id"] in side.run_ids:
@@ -44,6 +44,14 @@ def incident_plot(view: LakeView, incident: Row) -> Plot | None:
                 days = [f"{shown[index].started_at:%Y-%m-%d}" for index in kept]
                 return _draw(change, values[kept].tolist(), int((kept < at - start).sum()), days)
     return None
+
+
+def also_moved(view: LakeView, incident: Row, most: int = 3) -> list[Row]:
+    """The first change of each of the series that follow the leading one."""
+    wanted = incident["series_ids"][1 : 1 + most]
+    changes = among(among(view.changes, "incident_id", [incident["incident_id"]]), "series_id", wanted)
+    first = {row["series_id"]: row | {"name": series_name(row)} for row in reversed(rows(changes))}
+    return [first[series_id] for series_id in wanted if series_id in first]
 
 
 def _draw(change: Row, values: list[float], first_bad: int, days: Sequence[str]) -> Plot | None:

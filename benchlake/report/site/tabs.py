@@ -18,11 +18,12 @@ from benchlake.report.blocks import Block, Paragraph
 from benchlake.report.html import to_html
 from benchlake.report.io import KINDS, io_blocks
 from benchlake.report.models import history_blocks
-from benchlake.report.pipelines import pipeline_blocks
+from benchlake.report.sections import urgency
 from benchlake.report.site.catalogue import columns
 from benchlake.report.site.files import Site
+from benchlake.report.site.pipelines import pipelines_html
 from benchlake.report.view import Comparison, LakeView
-from benchlake.report.workloads import runs_with
+from benchlake.report.workloads import run_report, runs_with
 from benchlake.tables.core import SAMPLES
 from benchlake.tables.io import IO_PHASES, IO_STATS, IO_TIMELINE
 from benchlake.tables.models import FINGERPRINTS
@@ -30,9 +31,9 @@ from benchlake.tables.pipelines import LATENCIES
 
 Page = dict[str, str]
 _COMPARED = (
-    "series_id", "metric", "unit", "base_count", "candidate_count", "base_mean", "candidate_mean", "base_noise",
-    "candidate_noise", "improvement", "trimmed_improvement", "interval_low", "interval_high", "verdict",
-    "provisional", "warnings",
+    "series_id", "metric", "unit", "base_count", "candidate_count", "base_mean", "candidate_mean",
+    "base_noise", "candidate_noise", "improvement", "trimmed_improvement", "interval_low", "interval_high",
+    "verdict", "provisional", "warnings",
 )  # fmt: skip
 _DRAWN_SAMPLES = 20
 _MOST_PHASES_IN_FULL = 60
@@ -55,15 +56,17 @@ def page_id(view: LakeView, side: Side, *more: object) -> str:
 
 
 def _comparison_pages(site: Site, view: LakeView, sides: Sequence[Side]) -> Iterator[Page]:
-    for side in sides:
-        for against in view.verdicts(side):
-            inputs = (side.revision, against, view.comparison_versions.get(side.side_id))
-            yield {
-                "id": page_id(view, side, against),
-                "name": view.title(side, against)
-                + ("" if len(view.latest[side.track]) == 1 else f" ({side.runs[0].source})"),
-                "file": site.cached(inputs, partial(_comparison, view, side, against)),
-            }
+    """The default branch's first, and of those the most urgent."""
+    found = [(side, against, table) for side in sides for against, table in view.verdicts(side).items()]
+    found.sort(key=lambda one: (not view.config.is_default_branch(one[0].track.branch), urgency(one[2])))
+    for side, against, _ in found:
+        inputs = (side.revision, against, view.comparison_versions.get(side.side_id))
+        source = f" ({side.runs[0].source})" if view.latest[side.track][1:] else ""
+        yield {
+            "id": page_id(view, side, against),
+            "name": view.title(side, against) + source,
+            "file": site.cached(inputs, partial(_comparison, view, side, against)),
+        }
 
 
 def _comparison(view: LakeView, side: Side, against: str | None) -> dict[str, Any]:
@@ -123,7 +126,7 @@ def _samples(view: LakeView, compared_rows: list[Row], side: str) -> NDArray[np.
 
 def _pipeline_pages(site: Site, view: LakeView, sides: Sequence[Side]) -> Iterator[Page]:
     def page(side: Side) -> dict[str, str]:
-        return {"html": str(to_html(pipeline_blocks(view.measured(LATENCIES, side), level=2)))}
+        return {"html": str(pipelines_html(view.measured(LATENCIES, side), details=True, level=2))}
 
     for side in sides:
         if runs_with(LATENCIES, side):
@@ -159,7 +162,7 @@ def _io(view: LakeView, run: Run) -> dict[str, Any]:
     detail = io_blocks(figures, detail="phases" if len(phases) <= _MOST_PHASES_IN_FULL else "overall")
     ranks = stats.filter(stats["rank"].is_valid())
     return {
-        "html": str(to_html(io_blocks(figures, run.problems))),
+        "html": str(to_html(run_report(run, figures))),
         "details": str(to_html(detail)),
         "kinds": KINDS,
         "phases": columns(phases, "epoch", "phase", "kind", "started_at", "ended_at"),

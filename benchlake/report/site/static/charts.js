@@ -19,15 +19,15 @@ const hue = (at) => (at ? HUES[(at - 1) % HUES.length] : colour("link"));
 const lineStyle = (at) => ({ color: hue(at), width: 1.6, dash: DASHES[at % DASHES.length] });
 
 const axis = (more = {}) => ({
-  gridcolor: colour("line"), linecolor: colour("line"), zeroline: false, automargin: true, ...more,
+  gridcolor: colour("line"), linecolor: colour("line"), zeroline: false, automargin: true, ticklabelstandoff: 6, ...more,
 });
 
 /** Draws into `node`, once that is on the page and has its width. */
-async function plot(node, traces, layout) {
+async function plot(node, traces, { height, ...layout }) {
   await load(SITE.charts);
   if (!node.isConnected) return false;
+  node.style.height = `${height}px`; // a resize fits the chart to its node
   await Plotly.react(node, traces, {
-    height: 400,
     margin: { l: 8, r: 8, t: 28, b: 8 },
     paper_bgcolor: "rgba(0,0,0,0)",
     plot_bgcolor: "rgba(0,0,0,0)",

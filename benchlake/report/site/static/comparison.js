@@ -38,7 +38,7 @@ function comparisonTable(rows) {
       cell: (row) => [formatChange(row.improvement), el("small", {}, formatRange(row.interval_low, row.interval_high))],
     },
     { title: `← worse · ±${Math.round(reach * 100)}% · better →`, cell: (row) => intervalMark(row, reach) },
-    { title: "Base | and candidate ●", cell: samplesMark },
+    { title: "Samples: | base, ● candidate", cell: samplesMark },
     {
       title: "Verdict", order: (row) => row.verdict,
       cell: (row) => [badge(row.verdict), row.provisional && el("small", {}, "provisional"), row.warnings.map((text) => el("small", {}, text))],

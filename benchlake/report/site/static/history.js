@@ -89,13 +89,13 @@ function lineTrace({ series, points, label }, at, size) {
   return {
     name: literal(label), x: points.map(({ x }) => x), y: points.map(({ value }) => value / size),
     mode: "lines+markers", line: { ...lineStyle(at), width: 1.3 }, hoverinfo: "text",
-    marker: { symbol: SYMBOLS[at % SYMBOLS.length], size: points.length > 200 ? 3 : 5 },
+    marker: { symbol: SYMBOLS[at % SYMBOLS.length], size: points.length > innerWidth / 7 ? 3 : 5 },
     hovertext: points.map(describe), customdata: points.map((_, position) => [at, position]),
   };
 }
 
 function stepMarks(points, steps) {
-  const ink = (step) => colour(step.status === "suspected" ? "warn" : toneOf(step.verdict).replace("plain", "dim"));
+  const ink = (step) => colour(toneOfChange(step).replace("plain", "dim"));
   const between = ({ at }) => (points[at].x + points[Math.max(at - 1, 0)].x) / 2;
   return {
     shapes: steps.map((step) => ({
@@ -105,7 +105,7 @@ function stepMarks(points, steps) {
     annotations: steps.map((step) => ({
       x: between(step), yref: "paper", y: 1, yanchor: "bottom", showarrow: false, font: { color: ink(step) },
       xanchor: step.at > 0.9 * points.length ? "right" : "center",
-      text: `<b>${SITE.verdicts[step.verdict][1]} ${formatChange(step.size)}${step.status === "confirmed" ? "" : "?"}</b>`,
+      text: `<b>${step.recovery ? "back" : SITE.verdicts[step.verdict][1]} ${formatChange(step.size)}${step.status === "confirmed" ? "" : "?"}</b>`,
     })),
   };
 }
@@ -154,10 +154,16 @@ function historyChart(lines, changes, { evenly = false, height = 420, shared = f
       ...stepMarks(points, steps),
     });
   };
-  const showLast = (count) => {
-    if (count >= points.length) return show();
-    const [from, to] = [points.at(-count).x, points.at(-1).x];
-    return show(from - (to - from) * 0.02, to + (to - from) * 0.02);
+  /** The span of the points first..last, with some room; none where that is all of them. */
+  const span = (first, last) => {
+    if (first <= 0 && last >= points.length - 1) return [];
+    const [from, to] = [points[Math.max(first, 0)].x, points[Math.min(last, points.length - 1)].x];
+    return [from - (to - from) * 0.02, to + (to - from) * 0.02];
+  };
+  const showLast = (count) => show(...span(points.length - count, points.length));
+  const around = (runId) => {
+    const at = points.findIndex(({ runs }) => runs.includes(runId));
+    return span(at - 60, at + 120);
   };
 
   async function start(from, to) {
@@ -170,7 +176,7 @@ function historyChart(lines, changes, { evenly = false, height = 420, shared = f
   }
 
   read(0, cursor);
-  return { nodes: [node, readout], start, showLast };
+  return { nodes: [node, readout], start, showLast, around };
 }
 
 /** Plotly gives a time as `2025-01-31 12:00:00.5`, cut short where the rest is zero. */

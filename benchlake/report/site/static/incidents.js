@@ -1,6 +1,5 @@
 // The list of all incidents, and the page of one.
 
-const PLOTTED_SERIES = 3;
 const allIncidents = async () => rowsOf(await load(SITE.incidents));
 
 function incidentBadges(incident) {
@@ -8,6 +7,7 @@ function incidentBadges(incident) {
   return [
     badge(incident.verdict, `${incident.status} ${incident.verdict.replace("changed", "change")}`, tone), " ",
     incident.triage && badge("", incident.triage), " ",
+    incident.status === "open" && incident.verdict === "regression" && !incident.notable && badge("", "minor"), " ",
     incident.machine_wide && badge("", "machine-wide"),
   ];
 }
@@ -51,30 +51,32 @@ VIEWS.incident = async (query) => {
   const [incidents, all] = await Promise.all([allIncidents(), allSeries()]);
   const incident = incidents.find((row) => row.incident_id === query.get("incident"));
   if (!incident) throw new Error("This incident is not on the site. It was withdrawn, or merged into another.");
-  const tracks = new Set([...all.values()].map(({ track }) => track).filter(({ machine }) => machine === incident.machine));
+  const tracks = new Set([...all.values()].map(({ track }) => track).filter(({ id }) => incident.tracks.includes(id)));
   const changes = (await Promise.all([...tracks].map(changesOf))).flat();
   const rank = (row) => (incident.leading.includes(row.series_id) ? incident.leading.indexOf(row.series_id) : Infinity);
   const moved = changes
     .filter((change) => change.incident_id === incident.incident_id && all.has(change.series_id))
     .map((change) => ({ ...all.get(change.series_id), ...change }))
-    .sort((a, b) => rank(a) - rank(b) || Math.abs(b.size) - Math.abs(a.size));
-  const plotted = moved.slice(0, PLOTTED_SERIES);
+    .sort((a, b) => rank(a) - rank(b) || (a.series_id === b.series_id ? 0 : Math.abs(b.size) - Math.abs(a.size)));
+  const firsts = moved.filter((row) => !row.recovery && incident.leading.includes(row.series_id));
+  const plotted = firsts.filter((row, at) => row.series_id !== firsts[at - 1]?.series_id);
   const charts = await Promise.all(plotted.map(async (series) => historyChart(
     [{ series, points: await readHistory(series), label: series.track.machine }],
     changes.filter((change) => change.series_id === series.series_id), { height: 230 })));
   const id = incident.incident_id;
+  const where = tracks.size > 1 ? [{ title: "Where", cell: (row) => row.track.name, order: (row) => row.track.name }] : [];
   return {
     title: incident.title,
     tab: "incidents",
-    drawn: () => Promise.all(charts.map((chart) => chart.start())),
+    drawn: () => Promise.all(charts.map((chart, at) => chart.start(...chart.around(plotted[at].first_bad_run_id)))),
     nodes: [
       el("p.crumb", {}, incidentBadges(incident), " ", el("code.dim", {}, id)),
       el("h1", {}, incident.title),
       incidentFacts(incident),
       plotted.map((series, at) => el("div.card", {},
         el("a", { href: address({ series: series.series_id }) }, el("b", {}, series.name), ` ${series.metric}`), charts[at].nodes)),
-      el("h2", {}, `${plural(moved.length, "series", "series")} moved`),
-      dataTable(moved, [{ title: "Series", cell: seriesLink, order: (row) => row.name }, ...changeColumns((row) => row.unit)]),
+      el("h2", {}, `${plural(incident.series, "series", "series")} moved`),
+      dataTable(moved, [{ title: "Series", cell: seriesLink, order: (row) => row.name }, ...where, ...changeColumns((row) => row.unit)]),
       incident.status === "open" && [
         el("h2", {}, "Next steps"),
         el("pre", { tabindex: 0 }, SITE.next_steps.replaceAll("{id}", id)),

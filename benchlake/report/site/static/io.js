@@ -20,16 +20,17 @@ function phaseMarks({ phases, kinds }, origin) {
   const timed = rowsOf(phases).filter((phase) => phase.started_at != null && phase.ended_at != null);
   const seconds = (time) => (time - origin) / 1000;
   const whole = largest(timed.map((phase) => seconds(phase.ended_at)));
-  const shade = (kind) => (kind === "train" ? colour("link", 0.07) : colour(kind === "eval" ? "good" : "warn", 0.16));
-  const wide = timed.filter((phase) => (phase.ended_at - phase.started_at) / 1000 > (whole * 60) / innerWidth);
+  const shade = (kind) => (kind === "train" ? colour("link", 0.05) : kind === "eval" ? colour("good", 0.1) : colour("warn", 0.25));
+  const wide = timed.filter((phase) => (phase.ended_at - phase.started_at) / 1000 > (whole * 130) / Math.min(innerWidth, 1100));
   return {
     shapes: timed.map((phase) => ({
       type: "rect", layer: "below", yref: "paper", y0: 0, y1: 1, line: { width: 0 },
+      name: literal(kinds[phase.kind] || phase.kind), showlegend: phase === timed.find(({ kind }) => kind === phase.kind),
       x0: seconds(phase.started_at), x1: seconds(phase.ended_at), fillcolor: shade(phase.kind),
     })),
     annotations: wide.slice(0, LABELLED_PHASES).map((phase) => ({
       x: seconds((phase.started_at + phase.ended_at) / 2), yref: "paper", y: 1, yanchor: "bottom", showarrow: false,
-      text: literal(`${phase.epoch} ${phase.phase}`),
+      text: literal(`${phase.phase} of epoch ${phase.epoch}`),
     })),
     nameAt(time) {
       const phase = timed.find(({ started_at: from, ended_at: to }) => from <= time && time <= to);
@@ -51,7 +52,7 @@ function drawTimeline(node, data, host) {
     const top = 1 - row / panels.length;
     const suffix = row ? row + 1 : "";
     layout[`yaxis${suffix}`] = axis({
-      domain: [top - 1 / panels.length + 0.04, top], fixedrange: true, rangemode: "tozero",
+      domain: [Math.max(0, top - 1 / panels.length), top - (row ? 0.05 : 0)], fixedrange: true, rangemode: "tozero",
       title: { text: `${title} (${literal(unit)})`, font: { size: 12 } },
     });
     return Object.entries(metrics).map(([metric, name], at) => {
@@ -76,7 +77,7 @@ function drawRanks(node, ranks) {
     hoverinfo: "text", hovertext: ranks.map((row) => literal(`rank ${row.rank} ${row.host || ""}: ${formatValue(row.mean, row.unit)}`)),
   }], {
     height: 260, bargap: ranks.length < 8 ? 0.6 : 0.2,
-    xaxis: axis({ type: "category", title: { text: "rank" } }),
+    xaxis: axis({ type: "category", showgrid: false, title: { text: "rank" } }),
     yaxis: axis({ ticksuffix: literal(` ${unit}`), fixedrange: true }),
     annotations: ranks.flatMap((row, at) => (slowest(row) ? [{ x: at, y: row.mean / size, text: "slowest", showarrow: false, yanchor: "bottom" }] : [])),
   });
@@ -103,8 +104,9 @@ VIEWS.io = async (query) => {
     title: "I/O",
     drawn: () => Promise.all([timed && drawTimeline(timeline, data, host.value), figure.value && drawRanks(bars, ranksOf(figure.value))]),
     nodes: [
-      el("h1", {}, "I/O"), chooser, prepared(data.html),
-      timed && [el("h2", {}, "Timeline"), hosts.length > 1 && el("div.controls", {}, host), el("div.card", {}, timeline)],
+      el("h1", {}, "I/O"), chooser,
+      timed && [hosts.length > 1 && el("div.controls", {}, host), el("div.card", {}, timeline)],
+      prepared(data.html),
       figure.value && [el("h2", {}, "Ranks side by side"), el("div.controls", {}, figure), el("div.card", {}, bars)],
       el("details", {}, el("summary", {}, "Every statistic"), prepared(data.details)),
     ],

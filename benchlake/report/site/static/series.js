@@ -2,14 +2,19 @@
 
 const TRACK_FIELDS = ["suite", "variant", "machine", "branch"];
 
-const changeBadge = ({ verdict, size, status }) =>
-  status === "confirmed"
-    ? badge(verdict, `${formatChange(size)} ${verdict}`)
-    : badge(verdict, `${formatChange(size)} ${status}`, status === "suspected" ? "warn" : "plain");
+/** A step back to the old level is neither good news nor bad. */
+const kindOf = ({ verdict, recovery }) => (recovery ? "recovery" : verdict.replace("changed", "change"));
+const toneOfChange = (change) =>
+  ({ confirmed: change.recovery ? "plain" : toneOf(change.verdict), suspected: "warn" })[change.status] || "plain";
+
+function changeBadge(change) {
+  const words = [formatChange(change.size), change.status !== "confirmed" && change.status, change.gradual && "gradual", kindOf(change)];
+  return badge(change.recovery ? "" : change.verdict, words.filter(Boolean).join(" "), toneOfChange(change));
+}
 
 const STATES = {
-  regression: ["Last change: regression", (row) => row.verdict === "regression"],
-  improvement: ["Last change: improvement", (row) => row.verdict === "improvement"],
+  regression: ["Last change: regression", (row) => row.status && kindOf(row) === "regression"],
+  improvement: ["Last change: improvement", (row) => row.status && kindOf(row) === "improvement"],
   suspected: ["Suspected step", (row) => row.status === "suspected"],
   noisy: ["Too noisy to judge", (row) => row.too_noisy],
   missing: ["Not in the latest run", (row) => !row.current],
@@ -17,7 +22,7 @@ const STATES = {
 
 VIEWS.search = async () => {
   const rows = [...(await allSeries()).values()];
-  const weight = (row) => (row.verdict === "regression" ? 1e13 : 0) + (row.changed_at || 0);
+  const weight = (row) => (STATES.regression[1](row) ? 1e13 : 0) + (row.changed_at || 0);
   rows.sort((a, b) => weight(b) - weight(a) || NAMES.compare(a.name, b.name));
   const state = {
     label: "Any state", key: "state", keeps: (row, name) => STATES[name][1](row),
@@ -103,8 +108,7 @@ VIEWS.series = async (query) => {
       el("p.dim", {}, [series.metric, direction, ...TRACK_FIELDS.map((name) => `${name} ${series.track[name]}`)].join(" · ")),
       el("div.tiles", {},
         tile(series.current ? "latest value" : "last value (not in the latest run)", formatValue(points.at(-1).value, series.unit)),
-        series.status && tile(`${series.status} ${series.verdict.replace("changed", "change")}, ${formatDay(series.changed_at)}`,
-          formatChange(series.size), series.status === "confirmed" ? toneOf(series.verdict) : "warn"),
+        series.status && tile(`${series.status} ${kindOf(series)}`, formatChange(series.size), toneOfChange(series)),
         tile("noise between runs", formatShare(series.noise)),
         tile(series.too_noisy ? "smallest step it can show: too noisy" : "smallest step it can show",
           formatShare(series.smallest_change), series.too_noisy ? "warn" : ""),
