@@ -67,7 +67,11 @@ class TimedDataset:
         found = {v.tag.encode(): v.histo for v in self._tf.compat.v1.Summary.FromString(summary).value}
         for node, edge in self._edges.items():
             if (waits := found.get(TAG_PREFIX + node)) and (sizes := found.get(_BYTES_PREFIX + node)):
-                edge.report(_histogram(waits), waits.sum * _MICROSECOND, int(sizes.sum))
+                histogram = _histogram(waits)
+                histogram.count = min(
+                    histogram.count, int(sizes.num)
+                )  # now and then it times a call too many
+                edge.report(histogram, waits.sum * _MICROSECOND, int(sizes.sum))
 
 
 def _edges(graph: Message) -> dict[bytes, Edge]:
