@@ -1,7 +1,7 @@
 """Every flow as a deployment. Only the nightly has a schedule."""
 
 from importlib import import_module
-from typing import Any, cast
+from typing import Any
 
 from prefect.client.schemas.objects import ConcurrencyLimitConfig, ConcurrencyLimitStrategy
 from prefect.deployments.runner import RunnerDeployment
@@ -38,12 +38,13 @@ def deployments(config: Config) -> list[RunnerDeployment]:
     result = []
     for name in FLOWS:
         flow = getattr(import_module(f"benchlake.flows.{name}"), name)
-        deployment = flow.to_deployment(
+        deployment = RunnerDeployment.from_flow(
+            flow,
             config.schedule.name or flow.name,
             version=__version__,
             tags=["benchlake"],
             entrypoint_type=EntrypointType.MODULE_PATH,
             **(scheduled if name == "nightly" else {}),
         )
-        result.append(cast(RunnerDeployment, deployment))
+        result.append(deployment)
     return result

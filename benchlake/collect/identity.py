@@ -18,15 +18,21 @@ def _plain(value: Any) -> Any:
 _encode = msgspec.json.Encoder(enc_hook=_plain, order="deterministic").encode
 
 
+def figures_id(result: Result) -> str:
+    """A hash of the result's numbers and table rows."""
+    figures = xxhash.xxh3_128(_encode(result.tables))
+    figures.update(result.samples.offsets.astype("<i8").tobytes())
+    figures.update(result.samples.values.astype("<f8").tobytes())
+    return figures.hexdigest()
+
+
 def content_id(result: Result) -> str:
     """A hash of what was measured, where and when; not of how the file spelt it, or of our remarks."""
-    samples = result.samples
     started = result.started_at and result.started_at.astimezone(UTC)
-    content = xxhash.xxh3_128(_encode([result.format, started, result.host, result.labels, result.tables]))
-    content.update(_encode([measure[:3] for measure in samples.measures]))
-    content.update(samples.offsets.astype("<i8").tobytes())
-    content.update(samples.values.astype("<f8").tobytes())
-    return content.hexdigest()
+    names = [measure[:3] for measure in result.samples.measures]
+    return xxhash.xxh3_128_hexdigest(
+        _encode([result.format, started, result.host, result.labels, names, figures_id(result)])
+    )
 
 
 def run_id(content: str, dated: bool, given_commit: str = "", execution: str = "") -> str:

@@ -1,6 +1,6 @@
 """Writes a result's rows into the measured tables."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import chain
 
 import numpy as np
@@ -9,13 +9,15 @@ import pyarrow as pa
 from benchlake.analysis.summary import summarize
 from benchlake.collect.identity import series_ids
 from benchlake.lake.history import positions
-from benchlake.lake.parquet import read_table, to_arrow, write_table
+from benchlake.lake.parquet import encode, path_of, read_table, to_arrow, write_table
 from benchlake.lake.runs import Run, Track
 from benchlake.lake.store import Store
-from benchlake.results import Measure, Params, Result
+from benchlake.results import Measure, Params, Result, Samples
 from benchlake.tables import TABLES
 from benchlake.tables.core import SAMPLES, SUMMARIES
 from benchlake.tables.spec import MAP, TEXT
+
+_ROW_GROUP = 131_072
 
 
 def tables_of(result: Result) -> list[str]:
@@ -27,10 +29,7 @@ def write_rows(store: Store, run: Run, result: Result) -> None:
     """Everything but the `runs` row. Each file names the track that its series ids were made for."""
     samples, metadata = result.samples, {"track": run.track.track_id}
     described = _describe(run.run_id, run.track, samples.measures)
-    owner = np.repeat(np.arange(len(samples.measures)), np.diff(samples.offsets))
-    columns = {name: column.take(owner) for name, column in described.items()}
-    columns |= {"repetition": np.arange(len(owner)) - samples.offsets[owner], "value": samples.values}
-    write_table(store, SAMPLES, run.run_id, columns, metadata)
+    store.write(path_of(SAMPLES, run.run_id), encode(_sample_rows(described, samples), metadata))
     write_table(
         store, SUMMARIES, run.run_id, described | summarize(samples.values, samples.offsets), metadata
     )
@@ -40,6 +39,17 @@ def write_rows(store: Store, run: Run, result: Result) -> None:
             data.schema.get_field_index("run_id"), "run_id", pa.repeat(run.run_id, len(data))
         )
         write_table(store, TABLES[name], run.run_id, data)
+
+
+def _sample_rows(described: dict[str, pa.Array], samples: Samples) -> Iterator[pa.Table]:
+    owners = np.repeat(np.arange(len(samples.measures)), np.diff(samples.offsets))
+    for start in range(0, len(owners) or 1, _ROW_GROUP):
+        at = np.arange(start, min(start + _ROW_GROUP, len(owners)))
+        owner = owners[at]
+        columns = {name: column.take(owner) for name, column in described.items()}
+        yield to_arrow(
+            SAMPLES, columns | {"repetition": at - samples.offsets[owner], "value": samples.values[at]}
+        )
 
 
 def _describe(run_id: str, track: Track, measures: Sequence[Measure]) -> dict[str, pa.Array]:

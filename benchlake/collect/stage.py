@@ -21,9 +21,10 @@ from benchlake.errors import InputError, StillWriting, UnknownFormat
 from benchlake.ids import digest
 from benchlake.lake import Store
 from benchlake.lake.measured import remove_run, stored_run
-from benchlake.lake.raw import keep_raw, read_raw
+from benchlake.lake.raw import prepare_raw, read_raw
 from benchlake.lake.runs import Run, read_runs, withdrawn_ids
 from benchlake.nights import Failure, Output, Skipped
+from benchlake.readers.dispatch import _no_collector
 from benchlake.results import Result
 
 _DATE_IN_PATH = re.compile(
@@ -52,11 +53,12 @@ class Stager:
 
     def add_item(self, item: Item) -> None:
         """A bad input becomes a failure, and the rest go on."""
-        bundle = None
+        keep = None
         try:
             bundle = self._load(item)
+            keep = prepare_raw(self._store, bundle.files, bundle.folder)
             results = readers.read(bundle, item.read)
-            raw = keep_raw(self._store, bundle.files, bundle.folder)
+            raw = keep()
             current = {
                 self.add_result(result, item.source, item.labels, raw, item.output) for result in results
             }
@@ -68,7 +70,7 @@ class Stager:
             if isinstance(error, UnknownFormat) and not item.found.named:
                 self.staged.skipped.append(Skipped(item.source, "unrecognised", error.cause))
                 return
-            kept = keep_raw(self._store, bundle.files, bundle.folder) if bundle else ""
+            kept = keep() if keep else ""
             for result in error.results if isinstance(error, readers.PartlyRead) else ():
                 self.add_result(result, item.source, item.labels, kept, item.output)
             reason = reason_of(error, item.found.location)
@@ -210,9 +212,11 @@ class Stager:
 
 
 def revision_of(run: Run, result: Result) -> str:
+    """The run id covers what was read; this adds the labels, and what the reader and config make of it."""
     meaning = [measure[3:] for measure in result.samples.measures]
+    figures = identity.figures_id(result)
     labels = (run.track, run.commit, run.versus, run.started_at)
-    return digest(labels, identity.content_id(result), meaning, run.environment, run.config, run.problems)
+    return digest(labels, figures, meaning, run.environment, run.config, run.problems)
 
 
 def duplicate(source: str, run: Run) -> Skipped:
@@ -232,5 +236,6 @@ def _date_in(path: str) -> datetime | None:
 def stage_items(store: Store, plan: Plan, items: Sequence[Item]) -> Staged:
     stager = Stager(store, plan)
     for item in items:
-        stager.add_item(item)
+        with _no_collector():
+            stager.add_item(item)
     return stager.staged

@@ -32,8 +32,9 @@ class ScheduleSettings(Section):
         from cronsim import CronSim, CronSimError
 
         try:
-            if cron and not cron.startswith("@"):
-                CronSim(cron, datetime.now())
+            if cron and len(cron.split()) != 5:
+                raise CronSimError("it needs five fields")
+            CronSim(cron or "* * * * *", datetime.now())
         except CronSimError as error:
             raise ValueError(
                 f'"{cron}" is not a cron expression ({error}); 02:00 each day is "0 2 * * *"'

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from itertools import chain
 from typing import Any
 
 import pyarrow as pa
@@ -58,18 +59,23 @@ def _array(values: Any, kind: pa.DataType) -> Any:
 
 
 def encode(
-    data: pa.Table, metadata: Mapping[str, str] | None = None, row_group_size: int | None = None
+    data: pa.Table | Iterable[pa.Table],
+    metadata: Mapping[str, str] | None = None,
+    row_group_size: int | None = None,
 ) -> memoryview:
-    sink = pa.BufferOutputStream()
-    texts = [field.name for field in data.schema if not pa.types.is_floating(field.type)]
-    pq.write_table(
-        data.replace_schema_metadata(metadata),
+    """A Parquet file. A large table can come in parts (at least one), so that it is never whole in memory."""
+    parts = iter([data] if isinstance(data, pa.Table) else data)
+    first, sink = next(parts), pa.BufferOutputStream()
+    repeating = [field.name for field in first.schema if not pa.types.is_floating(field.type)]
+    with pq.ParquetWriter(
         sink,
+        first.schema.with_metadata(metadata or {}),
         compression="zstd",
         write_page_checksum=True,
-        row_group_size=row_group_size,
-        use_dictionary=[*texts, "params.key_value.key", "params.key_value.value"],
-    )
+        use_dictionary=[*repeating, "params.key_value.key", "params.key_value.value"],
+    ) as writer:
+        for part in chain([first], parts):
+            writer.write_table(part, row_group_size)
     return memoryview(sink.getvalue())
 
 

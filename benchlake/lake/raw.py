@@ -2,7 +2,8 @@
 
 import io
 import tarfile
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from concurrent.futures import ThreadPoolExecutor
 
 import xxhash
 import zstandard
@@ -26,7 +27,7 @@ def pack(files: Mapping[str, bytes], folder: bool) -> memoryview:
     with (
         zstandard.ZstdCompressor(level=1, write_checksum=True).stream_writer(packed, closefd=False) as stream,
         tarfile.TarFile(
-            fileobj=stream, mode="w", pax_headers=_FOLDER_MARK if folder else {}, copybufsize=1 << 22
+            fileobj=stream, mode="w", pax_headers=_FOLDER_MARK if folder else {}, copybufsize=1 << 24
         ) as archive,
     ):
         for name, data in files.items():
@@ -36,11 +37,25 @@ def pack(files: Mapping[str, bytes], folder: bool) -> memoryview:
     return packed.getbuffer()
 
 
-def keep_raw(store: Store, files: Mapping[str, bytes], folder: bool) -> str:
-    path = raw_path(files)
-    if not store.exists(path):
-        store.write(path, pack(files, folder))
-    return path
+def prepare_raw(store: Store, files: Mapping[str, bytes], folder: bool) -> Callable[[], str]:
+    """Compress in the background while the caller parses. Calling the result keeps the input, and gives
+    its path."""
+
+    def packed() -> tuple[str, memoryview | None]:
+        path = raw_path(files)
+        return path, None if store.exists(path) else pack(files, folder)
+
+    pool = ThreadPoolExecutor(1)
+    future = pool.submit(packed)
+    pool.shutdown(wait=False)
+
+    def keep() -> str:
+        path, data = future.result()
+        if data is not None:
+            store.write(path, data)
+        return path
+
+    return keep
 
 
 def read_raw(store: Store, path: str) -> tuple[dict[str, bytes], bool]:

@@ -2,10 +2,13 @@
 
 import os
 import signal
+import socket
+import sqlite3
 import subprocess
-from contextlib import contextmanager
-from datetime import UTC, datetime, timedelta
+from contextlib import closing, contextmanager
+from datetime import datetime
 from pathlib import Path
+from zoneinfo import ZoneInfo
 
 import httpx
 import psutil
@@ -36,6 +39,20 @@ def serving(installed, port):
         assert process.wait(60) == 0 and not psutil.wait_procs(children, timeout=10)[1]
 
 
+def let_days_pass(days):
+    """Moves the stopped server's scheduled runs into the past, as a downtime would."""
+    with closing(sqlite3.connect("home/prefect.db")) as database, database:
+        earlier = f"strftime('%Y-%m-%d %H:%M:%f000', expected_start_time, '-{days} days')"
+        database.execute(
+            f"""update flow_run set expected_start_time = {earlier}, next_scheduled_start_time = {earlier},
+            idempotency_key = id"""
+        )
+        database.execute(
+            """update flow_run_state set state_details = json_set(state_details, '$.scheduled_time',
+            (select expected_start_time || 'Z' from flow_run where id = flow_run_id))"""
+        )
+
+
 def finished_runs(api, **filters):
     runs = api.post("/flow_runs/filter", json={"flow_runs": filters}).json()
     return [run for run in runs if run["state_type"] in ("COMPLETED", "FAILED", "CRASHED", "CANCELLED")]
@@ -46,8 +63,9 @@ def test_a_missed_night_catches_up_once_and_the_ui_starts_a_run(installed, brows
 
     make_own_modules()
     write_result("results/0.json", {"BM_A<int>": 10})
-    config = '[schedule]\ncron = "{}"\ntimezone = "Asia/Kolkata"\n[[sources]]\npath = "results"\n'
-    Path("benchlake.toml").write_text(config.format("0 2 1 1 *"))
+    hour = (datetime.now(ZoneInfo("Asia/Kolkata")).hour + 12) % 24
+    schedule = f'[schedule]\ncron = "0 {hour} * * *"\ntimezone = "Asia/Kolkata"\n'
+    Path("benchlake.toml").write_text(f'{schedule}[[sources]]\npath = "results"\n')
     (port,) = free_ports(1)
     with serving(installed, port) as api:
         deployments = {one["name"]: one for one in api.post("/deployments/filter", json={}).json()}
@@ -55,15 +73,10 @@ def test_a_missed_night_catches_up_once_and_the_ui_starts_a_run(installed, brows
         assert [name for name, one in deployments.items() if one["schedules"]] == ["nightly"]
         nightly = deployments["nightly"]["id"]
         planned = wait_until(lambda: api.post("/flow_runs/filter", json={}).json(), "the scheduler")
-        assert {run["expected_start_time"][4:16] for run in planned} == {"-12-31T20:30"}
+        assert {run["expected_start_time"][11:16] for run in planned} == {f"{(hour - 6) % 24:02}:30"}
 
-        # What a downtime leaves behind: the scheduler's runs, all overdue.
-        for days, run in enumerate(planned[:3]):
-            due = (datetime.now(UTC) - timedelta(days=days + 1)).isoformat()
-            state = {"type": "SCHEDULED", "name": "Late", "state_details": {"scheduled_time": due}}
-            api.post(
-                f"/flow_runs/{run['id']}/set_state", json={"state": state, "force": True}
-            ).raise_for_status()
+    let_days_pass(3)
+    with serving(installed, port) as api:
         wait_until(lambda: len(finished_runs(api)) == 3, "the missed nights")
         assert sorted(run["state_name"] for run in finished_runs(api)) == [
             "Cancelled",
@@ -78,6 +91,7 @@ def test_a_missed_night_catches_up_once_and_the_ui_starts_a_run(installed, brows
         page.get_by_text("The measured commit.").wait_for(timeout=60_000)
         page.get_by_label("Commit").fill("from-the-form")
         page.get_by_role("button", name="Submit").click()
+        page.get_by_text("scheduled to start now").wait_for(timeout=60_000)
         (run,) = wait_until(
             lambda: [run for run in finished_runs(api) if run["parameters"].get("commit")], "the run"
         )
@@ -90,6 +104,7 @@ def test_a_missed_night_catches_up_once_and_the_ui_starts_a_run(installed, brows
         ).json()
         page.goto(f"http://127.0.0.1:{port}/v2/artifacts/artifact/{summary['id']}")
         page.get_by_role("cell", name="BM_A<int>").first.wait_for(timeout=60_000)
+        page.screenshot(path="artifact.png")
         assert "from-the" in page.inner_text("body")
 
 
@@ -111,8 +126,6 @@ def test_every_flow_is_deployed_with_a_plain_described_form():
 
 
 def test_a_port_in_use_is_one_message(installed):
-    import socket
-
     with socket.create_server(("127.0.0.1", 0)) as taken:
         done = subprocess.run(
             [installed, "serve", "--port", str(taken.getsockname()[1])], capture_output=True, text=True

@@ -8,7 +8,7 @@ import pytest
 
 from benchlake.errors import InputError, StorageError, UsageError
 from benchlake.lake import open_lake
-from benchlake.lake.raw import keep_raw, read_raw
+from benchlake.lake.raw import prepare_raw, read_raw
 from benchlake.lake.store import open_store
 from tests.support.servers import free_ports
 
@@ -107,4 +107,4 @@ def test_only_a_lake_of_a_known_format_opens(tmp_path):
 @pytest.mark.parametrize("folder", [False, True])
 def test_a_kept_input_comes_back_whole(store, folder):
     files = {"résultat.json": b"{}" * 1000, "a/b.yaml": b""}
-    assert read_raw(store, keep_raw(store, files, folder)) == (files, folder)
+    assert read_raw(store, prepare_raw(store, files, folder)()) == (files, folder)
