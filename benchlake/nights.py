@@ -4,6 +4,8 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Literal
 
+NightKind = Literal["run", "backfill", "fingerprint"]
+
 
 @dataclass(frozen=True)
 class Failure:
@@ -50,7 +52,7 @@ class Night:
 
     night_id: str
     started_at: datetime
-    kind: Literal["run", "backfill"] = "run"
+    kind: NightKind = "run"
     run_ids: list[str] = field(default_factory=list)
     """The runs that it added or replaced."""
     side_ids: list[str] = field(default_factory=list)

@@ -17,7 +17,8 @@ _POLL_SECONDS = 3
 
 def serve(config: Config, host: str, port: int, ready: Callable[[str], None]) -> None:
     """Runs until SIGINT or SIGTERM. `ready` gets the UI's address once the deployments exist."""
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, signal.default_int_handler)
     configured_ui = configured_api() and get_current_settings().ui_url
     with suppress(KeyboardInterrupt), prefect_api(host, port, with_ui=True) as api:
         # Pausing would delete the coming runs, and leave nothing to catch up after a downtime.

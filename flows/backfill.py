@@ -32,5 +32,5 @@ def backfill(
     plan = plan_night(config, paths, labels, {"at": at, "replace": replace, "kind": "backfill"})
     batches, failed = make_batches(plan, find_files(plan))
     night = store_as_read(plan, failed, batches, [read_batch.submit(plan, batch) for batch in batches])
-    summary = publish_summary(config, night, wait_for=analyse(config, after=night))
+    summary = publish_summary(config, night, after=analyse(config, after=night))
     return end_night("backfill", night, summary, [])

@@ -45,6 +45,6 @@ def nightly(
         models = [fingerprint_models(plan, source) for source in plan.sources if source.models]
         read = [read_batch.submit(plan, batch) for batch in batches]
         night = store_runs(plan, [failed, *models, *(batch.result() for batch in read)])
-        summary = publish_summary(config, night, wait_for=analyse(config, after=night))
-        problems = notify(config, night, wait_for=[summary])
+        summary = publish_summary(config, night, after=analyse(config, after=night))
+        problems = notify(config, night)
     return end_night("nightly", night, summary, problems)

@@ -21,6 +21,6 @@ def publish(
     """Publish the last night again without collecting. It joins the shards, and names any missing."""
     config = flow_config()
     night = last_night(config)
-    summary = publish_summary(config, night, wait_for=analyse(config, after=night))
-    problems = notify(config, night, wait_for=[summary]) if send_notifications else []
+    summary = publish_summary(config, night, after=analyse(config, after=night))
+    problems = notify(config, night) if send_notifications else []
     return end_night("publish", night, summary, problems)

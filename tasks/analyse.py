@@ -12,28 +12,28 @@ from benchlake.tasks.common import stage_task
 
 
 @stage_task
-def roll_up_history(config: Config) -> None:
+def roll_up_history(config: Config, after: object) -> None:
     with heavy_work():
         update_history(open_lake(config.lake))
 
 
 @stage_task
-def compare_sides(config: Config) -> None:
+def compare_sides(config: Config, after: object) -> None:
     with heavy_work():
         update_comparisons(open_lake(config.lake), config)
 
 
 @stage_task
-def find_changes(config: Config) -> None:
+def find_changes(config: Config, after: object) -> None:
     with heavy_work():
         update_changes(open_lake(config.lake), config)
 
 
 def analyse(config: Config, after: object) -> list[PrefectFuture[None]]:
-    """Run the three on the flow's runner, and raise what they raise. The futures link the UI's graph."""
-    history = roll_up_history.submit(config, wait_for=[after])
+    """Run the three on the flow's runner, and raise what they raise. `after` only links the UI's graph."""
+    history = roll_up_history.submit(config, after)
     history.result()
-    derived = [step.submit(config, wait_for=[history]) for step in (compare_sides, find_changes)]
+    derived = [step.submit(config, history) for step in (compare_sides, find_changes)]
     for future in derived:
         future.result()
     return derived

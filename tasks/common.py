@@ -35,8 +35,7 @@ def stage_task(function: Callable[P, R]) -> Task[P, R]:
 
     Nothing is cached: hashing the arguments would cost more than most tasks.
     """
-    return task(
-        function,
+    decorate = task(
         name=function.__name__.replace("_", "-"),
         cache_policy=NO_CACHE,
         persist_result=False,
@@ -44,6 +43,7 @@ def stage_task(function: Callable[P, R]) -> Task[P, R]:
         retry_delay_seconds=[1, 4],
         retry_condition_fn=_may_pass,
     )
+    return decorate(function)
 
 
 def progress(message: str) -> None:

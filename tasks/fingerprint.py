@@ -29,7 +29,7 @@ def plan_models(config: Config, paths: Sequence[str], labels: LabelSettings) -> 
     if not sources:
         raise UsageError("give the paths of models, or add a source with `models` to the config")
     open_lake(config.lake, create=True)
-    return replace(plan_collection(config, flags=labels), sources=sources)
+    return replace(plan_collection(config, flags=labels, kind="fingerprint"), sources=sources)
 
 
 @stage_task

@@ -46,7 +46,8 @@ def last_night(config: Config) -> Night:
 
 
 @stage_task
-def publish_summary(config: Config, night: Night) -> Summary:
+def publish_summary(config: Config, night: Night, after: object) -> Summary:
+    """`after` is the analysis, which links the UI's graph."""
     store = open_lake(config.lake)
     with heavy_work():
         summary = publish(store, config, join_shards(store, night))

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Literal
 
 from benchlake import readers
 from benchlake.collect.labels import Surroundings, given_labels, look_around, parse_time
@@ -14,7 +13,7 @@ from benchlake.config.model import absolute
 from benchlake.config.reading import ReadSettings
 from benchlake.config.sources import LabelSettings, Source
 from benchlake.errors import InputError, StorageError, UsageError
-from benchlake.nights import Failure, Output
+from benchlake.nights import Failure, NightKind, Output
 from benchlake.secrets import redact
 from benchlake.sharding import check_shard, take_shard
 
@@ -24,7 +23,7 @@ class Plan:
     config: Config
     night_id: str
     started_at: datetime
-    kind: Literal["run", "backfill"]
+    kind: NightKind
     sources: list[Source]
     flags: LabelSettings
     around: Surroundings
@@ -71,7 +70,7 @@ def plan_collection(
     at: str = "",
     replace: bool = False,
     shard: str = "",
-    kind: Literal["run", "backfill"] = "run",
+    kind: NightKind = "run",
 ) -> Plan:
     """`paths`, else the configured sources (`only` those named), else the built-in suite."""
     sources = [Source(path=absolute(path, Path.cwd())) for path in paths if path]

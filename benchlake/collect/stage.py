@@ -153,7 +153,10 @@ class Stager:
         commit_time = result.commit_time if own_commit else None
         run = Run(
             run_id,
-            *(labels[name] for name in NAMES[:4]),
+            suite=labels["suite"],
+            variant=labels["variant"],
+            machine=labels["machine"],
+            branch=labels["branch"],
             commit=labels.get("commit") or None,
             format=result.format,
             started_at=started_at,

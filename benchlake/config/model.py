@@ -68,7 +68,9 @@ class Config(Section):
     def is_default_branch(self, branch: str) -> bool:
         return branch == self.default_branch if self.default_branch else branch in USUAL_DEFAULT_BRANCHES
 
-    def direction(self, benchmark: str, metric: str, known: str | None) -> str | None:
+    def direction(
+        self, benchmark: str, metric: str, known: Literal["lower", "higher"] | None
+    ) -> Literal["lower", "higher"] | None:
         """Which way is better: what `better` says, else what the reader knew."""
         return last_match(self.better, benchmark, metric, known)
 

@@ -127,8 +127,9 @@ class _Checker:
     def _check_run(self, run: Run) -> None:
         loaded = {name: self._load(TABLES[name], run.run_id) for name in run.tables}
         faults = {name: fault for name, fault in loaded.items() if isinstance(fault, str)}
-        samples, summaries = loaded[SAMPLES.name], loaded[SUMMARIES.name]
-        if not faults and len(samples) != (pc.sum(summaries["count"]).as_py() or 0):  # type: ignore[call-overload]
+        samples: pa.Table = loaded[SAMPLES.name]
+        summaries: pa.Table = loaded[SUMMARIES.name]
+        if not faults and len(samples) != (pc.sum(summaries["count"]).as_py() or 0):
             faults[SAMPLES.name] = "it does not hold the samples that the run's summaries count"
         for name, fault in faults.items():
             self._mend_run_file(run, TABLES[name], fault)

@@ -43,9 +43,14 @@ def read_night(store: Store, night_id: str) -> Night:
 
 
 def latest_night(store: Store) -> Night | None:
-    """The last night, with its shards joined."""
-    ids = night_ids(store)
-    return join_shards(store, read_night(store, ids[-1])) if ids else None
+    """The last night, with its shards joined. Fingerprinting by hand does not take a real night's place."""
+    night = None
+    for night_id in reversed(night_ids(store)):
+        earlier = read_night(store, night_id)
+        if earlier.kind != "fingerprint":
+            return join_shards(store, earlier)
+        night = night or earlier
+    return night
 
 
 def join_shards(store: Store, night: Night) -> Night:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from itertools import chain
-from typing import Any
+from typing import Any, TypeAlias
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -15,7 +15,7 @@ from benchlake.tables.spec import Table
 EMPTY = "0-schema"
 """A file with no rows in every table, since DuckDB and Polars refuse an empty folder."""
 Row = dict[str, Any]
-Rows = pa.Table | Mapping[str, Any] | Sequence[Mapping[str, Any]]
+Rows: TypeAlias = pa.Table | Mapping[str, Any] | Sequence[Mapping[str, Any]]
 """An Arrow table, columns by name, or a list of rows."""
 
 
