@@ -28,7 +28,7 @@ def recognise(document: Document) -> bool:
 
 def read(document: Document) -> list[Result]:
     companion = document.companions.get("benchmarks.json")
-    described = next(iter(companion.json_documents), {}) if companion else {}
+    described: Any = next(iter(companion.json_documents), {}) if companion else {}
     described = described if isinstance(described, dict) else {}
     return [_result(report, described, document) for report in filter(fits, document.json_documents)]
 

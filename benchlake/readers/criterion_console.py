@@ -10,7 +10,7 @@ FORMAT = "criterion-console"
 _VALUE = r"(\d[\d.,]*(?:e[-+]?\d+)?) +([^\s\]\d%][^\s\]]*)"
 _ESTIMATE = re.compile(rf"(time|thrpt): +\[ *{_VALUE} +{_VALUE} +{_VALUE} *\]")
 _BENCH = re.compile(r"bench: +(\d[\d,]*(?:\.\d+)?) (\S+/\S+) \(\+/- ")
-_TEST = re.compile(r"test (.+?) +\.\.\. ")
+_TEST = re.compile(r"test (.*?\S) ++\.\.\. ")
 _ANALYSING = re.compile(r"Benchmarking (.+): Analyzing")
 
 

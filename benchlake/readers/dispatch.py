@@ -147,15 +147,23 @@ def _summed_up(faults: list[InputError], results: list[Result]) -> InputError:
 
 def _run(reader: Any, reading: Callable[[Any], list[Result]], source: Document | Folder) -> list[Result]:
     with _blaming(source.name, f"the {reader.FORMAT} result"):
-        results = [result for result in reading(source) if _says_something(result)]
-    for result in results:
-        result.problems = list(
-            dict.fromkeys(Problem(k, str(name), str(text)) for k, name, text in result.problems)
-        )
-        result.samples = _composed(result.samples)
+        results = [_tidied(result) for result in reading(source) if _says_something(result)]
     if not results:
         raise InputError(source.name, f"it looks like {reader.FORMAT} output, but holds no measurements")
     return results
+
+
+def _tidied(result: Result) -> Result:
+    problems = (Problem(kind, str(name), str(message)) for kind, name, message in result.problems)
+    result.problems, result.samples = list(dict.fromkeys(problems)), _composed(result.samples)
+    facts = (result.labels, result.environment, result.config, result.info)
+    texts = [result.host or "", *(text for some in facts for pair in some.items() for text in pair)]
+    texts += (
+        text for pairs in set(map(itemgetter(1), result.samples.measures)) for pair in pairs for text in pair
+    )
+    texts += map(itemgetter(0), result.samples.measures)
+    "".join(texts).encode()  # what cannot be stored fails here, as this file's fault
+    return result
 
 
 def _composed(samples: Samples) -> Samples:

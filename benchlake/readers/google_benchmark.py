@@ -41,9 +41,13 @@ def read(document: Document) -> list[Result]:
     if len(document.data) > google_stream.SLICE and (streamed := google_stream.collect(document)):
         collector, report = streamed
         return [collector.result(FORMAT, _context(report), document.settings)]
+    # `jq -s` puts several reports in a list.
+    values = (
+        item for value in document.json_documents for item in (value if isinstance(value, list) else [value])
+    )
     return [
         result
-        for value in document.json_documents
+        for value in values
         if fits(value)
         for result in results_from_dict(value, document.name, document.settings)
     ]

@@ -15,9 +15,7 @@ _MAX_FALSE_STARTS = 1000
 
 _DECODER = json.JSONDecoder(strict=False)
 # `[INFO]`, `[1]` and `{worker}` are log text; a document soon has a quoted key.
-_START = re.compile(
-    r'(?:\[\s*){0,3}\{\s*"[^"\n]*"\s*:|\A\s*\[\s*\[|^[ \t]*[\[{]\s*(?:\{\s*)?(?:"[^"\n]*"?\s*)?\Z', re.M
-)
+_START = re.compile(r'(?:\[\s*){0,3}\{\s*"[^"\n]*"\s*:|^[ \t]*[\[{]\s*(?:\{\s*)?(?:"[^"\n]*"?\s*)?\Z', re.M)
 _STRING = r'"(?:[^"\\\n]++|\\.)*+"'
 _FLAWS = re.compile(
     rf"(?P<string>{_STRING})"
@@ -40,10 +38,16 @@ def parse_whole(data: bytes) -> list[Any]:
     return [value] if isinstance(value, dict | list) and _depth(data) <= MAX_DEPTH else []
 
 
+def without_half_surrogates(text: str) -> str:
+    """An escape for half a surrogate pair is valid JSON, but gives text that cannot be stored."""
+    if "\\ud" not in text and "\\uD" not in text:
+        return text
+    return _SURROGATE.sub(lambda match: "\ufffd" if match[1] else match[0], text)
+
+
 def documents(text: str, file: str) -> list[Any]:
     """Every document in `text`. One that starts a line or spans lines must be whole."""
-    if "\\ud" in text or "\\uD" in text:  # half a surrogate pair cannot be stored
-        text = _SURROGATE.sub(lambda match: "\ufffd" if match[1] else match[0], text)
+    text = without_half_surrogates(text)
     if re.match(rf"(?:\s*\[){{{MAX_DEPTH + 1}}}", text):
         raise InputError(file, _TOO_DEEP)
     try:

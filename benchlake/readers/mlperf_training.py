@@ -7,6 +7,7 @@ from typing import Any
 
 from benchlake.readers.base import Document
 from benchlake.readers.fields import facts, moment, number
+from benchlake.readers.jsontext import without_half_surrogates
 from benchlake.results import Better, Problem, Result, SampleBuilder
 
 FORMAT = "mlperf-training"
@@ -56,9 +57,9 @@ def read(document: Document) -> list[Result]:
 def _events(document: Document, broken: list[int]) -> Iterator[Event]:
     """Ranks write to one stream, so a line can hold two events or a torn one."""
     for at, line in enumerate(document.text.split("\n"), 1):
-        for mark in _MARK.finditer(line):
+        for piece in _MARK.split(without_half_surrogates(line))[1:]:
             try:
-                event = _DECODER.raw_decode(line, mark.end())[0]
+                event = _DECODER.raw_decode(piece)[0]
                 if not isinstance(event.get("key"), str):
                     raise ValueError("no key")
                 yield event

@@ -81,6 +81,8 @@ def _fill(
             filled = len(cells) - cells.count("")
             if len(names.intersection(cells)) > 1 and is_header(cells):
                 return first, others
+            if not sheet.rows and not any(map(_is_figure, cells)) and _header(lines[first], is_header):
+                return first, others  # what came before was a title
             if at == len(lines) and lines[-1].strip() and _is_cut(cells, narrowest, lines[first:]):
                 raise document.error("the table is cut short within a row", f"line {first + 1}")
             if not filled or re.fullmatch(r"[-=:+|,;\s]*|#.*", lines[first]):

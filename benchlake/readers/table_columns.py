@@ -8,6 +8,7 @@ from benchlake.config.reading import ReadSettings
 from benchlake.readers.quantities import parse_unit
 
 LABELS = ("suite", "variant", "commit", "branch", "machine")
+_LONGEST_NAME = 300
 _USUAL_NAMES = {
     "benchmark": "benchmark benchmark_name bench test test_name test_case workload name case command",
     "value": "value values score result measurement",
@@ -49,7 +50,7 @@ def split_unit(name: str) -> tuple[str, str]:
         if unit.better or unit.name == "%":
             return bracketed[1], bracketed[2]
     words = re.split(r"[_ ]", name)
-    for start in range(len(words)):
+    for start in range(max(len(words) - 3, 0), len(words)):
         ending = "_".join(words[start:])
         if "per" in map(str.lower, words[:start]):
             break  # errors_per_second is no time
@@ -115,6 +116,8 @@ def columns_of(header: list[str], settings: ReadSettings) -> Columns:
 
 def is_header(header: list[str], settings: ReadSettings) -> bool:
     """Whether these names promise results. A list of people has a `name` too, so that is not enough."""
+    if max(map(len, header), default=0) > _LONGEST_NAME:
+        return False
     try:
         columns = columns_of(header, settings)
     except ValueError:

@@ -93,6 +93,7 @@ def test_several_documents_even_of_several_tools():
     google, hyperfine = ((FIXTURES / name).read_text() for name in ("google.json", "hyperfine.json"))
     results = results_in(f"{google}{LOG}\ufeff{google}{hyperfine}done {{ok}}\n")
     assert [result.format for result in results] == ["google-benchmark", "google-benchmark", "hyperfine"]
+    assert len(results_in(f"[{google}, {google}]")) == 2
     with pytest.raises(InputError, match="cut short"):
         results_in(google + google[:500])
 

@@ -39,6 +39,7 @@ def test_a_history_is_one_result_for_each_commit_and_time():
         .replace("0.", "0,")
         .replace("1.250,5", "1 250,5"),
         CLEAN.replace(",", "\t"),
+        "Benchmark, nightly\n" + CLEAN,
         "Nightly results,,,\nExported by the lab\n\n" + CLEAN + ",,,,,,\n",
         CLEAN.replace("1250.5", '"1,250.5"'),
         CLEAN.replace("2026-03-14 02", "14/03/2026 02").replace("2026-04-02 14", "02/04/2026 14"),
