@@ -24,7 +24,7 @@ from benchlake.lake.measured import remove_run, stored_run
 from benchlake.lake.raw import prepare_raw, read_raw
 from benchlake.lake.runs import Run, read_runs, withdrawn_ids
 from benchlake.nights import Failure, Output, Skipped
-from benchlake.readers.dispatch import _no_collector
+from benchlake.readers.dispatch import no_collector
 from benchlake.results import Result
 
 _DATE_IN_PATH = re.compile(
@@ -239,6 +239,6 @@ def _date_in(path: str) -> datetime | None:
 def stage_items(store: Store, plan: Plan, items: Sequence[Item]) -> Staged:
     stager = Stager(store, plan)
     for item in items:
-        with _no_collector():
+        with no_collector():
             stager.add_item(item)
     return stager.staged

@@ -32,7 +32,7 @@ def read(bundle: Bundle, settings: ReadSettings) -> list[Result]:
     """The results in an input: at least one. Raises only InputError."""
     budget = archives.Budget(bundle.name, sum(map(len, bundle.files.values())), settings)
     reading = _Reading(settings, budget)
-    with _no_collector(), _blaming(bundle.name, "the input"):
+    with no_collector(), _blaming(bundle.name, "the input"):
         if bundle.folder:
             return reading.folder(bundle.name, bundle.files)
         main, *others = bundle.files
@@ -40,7 +40,7 @@ def read(bundle: Bundle, settings: ReadSettings) -> list[Result]:
 
 
 @contextmanager
-def _no_collector() -> Iterator[None]:
+def no_collector() -> Iterator[None]:
     """Parsing makes millions of objects and no cycles; looking for cycles would double its time."""
     enabled = gc.isenabled()
     gc.disable()
