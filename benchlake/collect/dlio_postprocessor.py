@@ -15,7 +15,7 @@ from benchlake.readers import read_path
 from benchlake.results import Columns, Result
 
 _MB, _MS = 2.0**20, 1e-3
-_DEFAULTS = {
+_DEFAULTS: dict[str, Any] = {
     "name": "", "num_proc": 2, "epochs": 2, "do_eval": False, "do_checkpoint": False, "batch_size": 4,
     "batch_size_eval": 1, "record_size": 234560851,
 }  # fmt: skip

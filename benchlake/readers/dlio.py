@@ -124,6 +124,11 @@ def _missing(files: Files, setup: Setup) -> Iterator[str]:
         )
     if not files.windows:
         yield "per_epoch_stats.json is missing, so the phases have no times."
+    if files.times_by_rank and not files.work and "train_throughput_samples_per_second" in files.metric:
+        yield (
+            "Samples/s is DLIO's own figure, which this version counts one step short in each block; "
+            "correcting it needs the <rank>_output.json files."
+        )
     if 0 < len(files.work) < setup.ranks:
         yield (
             f"Only {len(files.work)} of {setup.ranks} ranks have an output file. Step times cover those; "

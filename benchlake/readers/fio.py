@@ -95,7 +95,10 @@ def _result(report: dict[str, Any], document: Document) -> Result:
     for job, params in _series(_jobs(report), shared):
         name = job["jobname"]
         config.update({f"{name}.{key}": value for key, value in _options(job.get("job options", {})).items()})
-        figures = list(_figures(job))
+        try:
+            figures = [(m, float(v), unit, better) for m, v, unit, better in _figures(job) if v is not None]
+        except (TypeError, ValueError) as error:
+            raise document.error(f"a figure is not a number ({error})", f"job {name}") from error
         if code := job.get("error"):
             where = f" on {params['hostname']}" if "hostname" in params else ""
             problems.append(Problem("failed", name, f"fio error {code}{where}: {os.strerror(code)}"))
@@ -118,7 +121,7 @@ def _series(jobs: list[Job], shared: dict[str, str]) -> Iterator[tuple[Job, dict
     """Each job with its params. Clones share them; namesakes get the options that tell them apart."""
     namesakes: dict[str, list[tuple[Job, dict[str, str]]]] = defaultdict(list)
     for job in jobs:
-        client = {key: job[key] for key in ("hostname", "port") if key in job}
+        client: Job = {key: job[key] for key in ("hostname", "port") if key in job}
         namesakes[job["jobname"]].append((job, _options(shared, job.get("job options", {}), client)))
     for name, members in namesakes.items():
         if name == _TOTAL and "hostname" in members[-1][0]:
@@ -145,12 +148,12 @@ def _figures(job: Job) -> Iterator[tuple[str, float, str, Better]]:
         if "bw_bytes" in block:
             yield f"{direction}.bw_bytes", block["bw_bytes"], "bytes/s", "higher"
         elif "bw" in block:
-            yield f"{direction}.bw", block["bw"] * 1024.0, "bytes/s", "higher"
+            yield f"{direction}.bw", float(block["bw"]) * 1024, "bytes/s", "higher"
         if "iops" in block:
             yield f"{direction}.iops", block["iops"], "1/s", "higher"
         for key, unit in _LATENCIES.items():
             for name, value in _latencies(block.get(key, {})):
-                yield f"{direction}.{key}.{name}", value * unit, "s", "lower"
+                yield f"{direction}.{key}.{name}", float(value) * unit, "s", "lower"
     for key in ("usr_cpu", "sys_cpu"):
         if used and key in job:
             yield key, job[key], "%", None

@@ -13,4 +13,4 @@ def recognise(document: Document) -> bool:
 
 
 def read(document: Document) -> list[Result]:
-    return (ior_json if ior_json.recognise(document) else ior_text).read(document)
+    return ior_json.read(document) if ior_json.recognise(document) else ior_text.read(document)

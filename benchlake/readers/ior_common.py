@@ -36,7 +36,7 @@ def add_row(
 
 
 def params_of(options: Mapping[str, Any]) -> dict[str, str]:
-    params = {name: str(options[name]) for name in _PARAMS if name in options}
+    params = {name: str(options[name]).removesuffix(".0") for name in _PARAMS if name in options}
     if "clients" in options:  # before 3.2: "16 (8 per node)"
         params["tasks"] = str(options["clients"]).partition(" ")[0]
     if "ordering in a file" in options:

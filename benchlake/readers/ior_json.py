@@ -27,5 +27,9 @@ def _result(run: dict[str, Any], document: Document) -> Result:
         options = test.get("Options", {})
         for entry in test.get("Results", []):
             for row in entry if isinstance(entry, list) else [entry]:  # some versions nest each iteration
-                add_row(builder, row["access"], row, options)
+                try:
+                    add_row(builder, row["access"], row, options)
+                except ValueError as error:
+                    place = f"test {test.get('TestID', 0)}, {row['access']}"
+                    raise document.error(f"a figure is not a number ({error})", place) from error
     return result_of(FORMAT, builder, run, options, document)

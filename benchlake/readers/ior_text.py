@@ -36,7 +36,7 @@ def recognise(document: Document) -> bool:
 
 def read(document: Document) -> list[Result]:
     runs = [_Run()]
-    lines = document.text.rstrip().split("\n")
+    lines = document.text.replace("\xa0", " ").rstrip().split("\n")
     for number, line in enumerate(lines, 1):
         if banner := _BANNER.match(line.strip()):
             runs.append(_Run({"Version": banner[1]}))

@@ -181,3 +181,11 @@ def test_the_trace_meets_the_phases_in_any_locale(dlio, trace, read, spelling, c
     assert run.result.started_at == datetime(2026, 4, 3, hour, tzinfo=UTC)
     assert run.stat("disk_read_bytes_per_second", **BLOCK)["count"] == 4
     assert not run.warnings
+
+
+def test_the_short_formula_is_named_where_it_cannot_be_corrected(dlio, read):
+    folder = dlio([[1.0] * 5], current=True)
+    (folder / "0_output.json").unlink()
+    run = read(folder)
+    assert run.stat("samples_per_second", kind="train")["mean"] == approx(1.5)
+    assert "one step short" in run.warnings
