@@ -2,7 +2,8 @@
 // hash table to an ordered map (slower), and joining reserves its buffer (faster).
 //
 //   g++ -O2 wordcount.cc -lbenchmark -lpthread -o wordcount   # and again with -DCANDIDATE
-//   ./wordcount --benchmark_repetitions=10 --benchmark_out=base.json
+//   ./wordcount --benchmark_repetitions=10 --benchmark_min_time=0.1s
+//       --benchmark_enable_random_interleaving --benchmark_out=base.json
 
 #include <benchmark/benchmark.h>
 
