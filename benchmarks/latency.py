@@ -10,7 +10,7 @@ import statistics
 import sys
 from collections import deque
 from pathlib import Path
-from time import perf_counter, thread_time
+from time import perf_counter, process_time, thread_time
 
 import numpy as np
 from harness import report
@@ -55,20 +55,25 @@ def stage_costs(element, count, rounds):
 
 
 def suite_overheads(folder, prefetch, pairs):
-    """A worker's run with latency nodes over one without, for pairs in alternating order."""
-    settings, ratios = BuiltinSettings(), []
+    """What latency nodes add to a worker's run, in % of its duration, for pairs in alternating order.
+
+    The wall time decides. The CPU time is the steadier figure on a busy machine.
+    """
+    settings, walls, cpus = BuiltinSettings(), [], []
     with scratch_in(folder, settings.data_mib * 2**20) as scratch:
         paths = write_data(scratch, settings)
         dataset = auto_shard(training_pipeline(paths, settings.batch_size, prefetch), settings.workers, 0)
         for pair in range(pairs + 1):
-            times = {}
+            times, cpu = {}, {}
             for measured in (pair % 2, 1 - pair % 2):
                 drop_from_cache(paths)
                 loader, start = profile(dataset) if measured else dataset, perf_counter()
+                cpu_start = process_time()
                 train(loader, settings.compute_time)
-                times[measured] = perf_counter() - start
-            ratios.append(times[1] / times[0])
-    return [100 * (ratio - 1) for ratio in ratios[1:]]
+                times[measured], cpu[measured] = perf_counter() - start, process_time() - cpu_start
+            walls.append(100 * (times[1] - times[0]) / times[0])
+            cpus.append(100 * (cpu[1] - cpu[0]) / times[0])
+    return walls[1:], cpus[1:]
 
 
 def main():
@@ -84,7 +89,8 @@ def main():
         what = f"latency node ({node * 1e9:.0f} ns) / bare stage ({bare * 1e9:.0f} ns), {name}"
         report(what, node / bare, at_most=2)
     for variant, prefetch in (("no-prefetch", 0), ("prefetch", PREFETCH)):
-        overheads = suite_overheads(str(options.folder), prefetch, pairs)
+        overheads, cpu = suite_overheads(str(options.folder), prefetch, pairs)
+        report(f"% added to the built-in suite, {variant}, as CPU time", statistics.median(cpu), at_most=2)
         low, middle, high = statistics.quantiles(overheads)
         report(
             f"% added to the built-in suite, {variant} (quartiles {low:.1f} to {high:.1f})", middle, at_most=2
