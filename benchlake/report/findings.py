@@ -153,14 +153,22 @@ def of_night(view: LakeView, night: Night) -> Findings:
 
 def of_lake(view: LakeView, night: Night) -> Findings:
     """The present state of the default branch, whichever machines and jobs measured it."""
-    recent = _merge(view, _recent_nights(view, night))
-    collected = [view.sides[side_id] for side_id in recent.side_ids if side_id in view.sides]
     tracks = [track for track in view.shown if view.config.is_default_branch(track.branch)] or view.shown
+
+    def brought(one: Night) -> set[Track]:
+        return {view.sides[side_id].track for side_id in one.side_ids if side_id in view.sides}
+
+    # A pull request's collection, failures included, says nothing about the default branch.
+    recent = [one for one in _recent_nights(view, night) if not brought(one) or brought(one) & {*tracks}]
+    last = next(filter(None, map(brought, recent)), set())
+    fresh = last | ({track for one in recent for track in brought(one)} - {*_overdue(view, [])})
     late = _lateness(view, tracks)
-    fresh = {side.track for side in collected}
     current = [track for track in tracks if track in fresh or late[track] <= timedelta(0)]
     sides = [side for track in current for side in view.latest[track]]
-    return Findings(view, recent, sides, _overdue(view, sides), whole_lake=True)
+    if not recent:
+        run_ids = [run_id for side in sides for run_id in side.run_ids]
+        recent = [Night(night.night_id, night.started_at, run_ids=run_ids)]
+    return Findings(view, _merge(view, recent), sides, _overdue(view, sides), whole_lake=True)
 
 
 def _lateness(view: LakeView, tracks: Sequence[Track]) -> dict[Track, timedelta]:
@@ -214,7 +222,8 @@ def _merge(view: LakeView, nights: Sequence[Night]) -> Night:
         worked |= {sources[run_id] for run_id in night.run_ids if run_id in sources}
         worked |= {skipped.source for skipped in night.skipped if skipped.kind == "duplicate"}
         merged.side_ids += night.side_ids
-    merged.failures, merged.run_ids = list(failures.values()), nights[0].run_ids
+        merged.run_ids = merged.run_ids or night.run_ids
+    merged.failures = list(failures.values())
     if sharded := next((night for night in nights if night.shards > 1), None):
         merged.shards, merged.missing_shards = sharded.shards, join_shards(view.store, sharded).missing_shards
     return merged

@@ -31,12 +31,15 @@ class _Clause(NamedTuple):
 def headline(found: Findings) -> Text:
     """News first: regressions, else failures, else the all-clear; then what is still open."""
     news, faults = list(_news(found)), list(_faults(found))
-    clauses = [*news, *faults] if news else [*faults, _calm(found)]
+    if found.sides and not found.night.run_ids:
+        first, *others = news or [_calm(found)]
+        earlier = first._replace(text=f"in the last results, {first.text}")
+        clauses = [*faults, _Clause("nothing new was collected", "warn"), earlier, *others]
+    else:
+        clauses = [*news, *faults] if news else [*faults, _calm(found)]
     clauses += _standing(found)
     named = next((clause for clause in clauses if clause.example), None)
     sentence = "; ".join(clause.text + (clause.example if clause is named else "") for clause in clauses)
-    if found.sides and not found.night.run_ids and not found.whole_lake:
-        sentence = f"nothing new was collected, so these are earlier results: {sentence}"
     tones = {clause.tone for clause in clauses}
     gravest: tuple[Tone, ...] = ("bad", "warn", "good", "dim")
     return Text(f"{sentence[0].upper()}{sentence[1:]}.", next(tone for tone in gravest if tone in tones))

@@ -48,5 +48,5 @@ def _grid(grid: Grid, front_page: str) -> Markup:
     body = "\n".join(row("td", cells) for cells in grid.rows)
     head = row("th", grid.header)
     return Markup(
-        f'<div class="scroll" tabindex="0"><table><thead>{head}</thead><tbody>{body}</tbody></table></div>'
+        f'<div class="scroll" tabindex="0"><table><thead>{head}</thead>\n<tbody>{body}</tbody></table></div>'
     )

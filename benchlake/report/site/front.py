@@ -57,6 +57,7 @@ def front_page(site: Site, found: Findings) -> str:
         data=data,
         app=app_script(site),
         found=found,
+        archived=found.night.night_id in site.nights,
         verdict=headline(found),
         measured_at=measured_at,
         tiles=_tiles(found),

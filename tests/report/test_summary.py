@@ -1,0 +1,140 @@
+import json
+from dataclasses import replace
+
+import pytest
+
+from benchlake.derive.triage import triage_incident
+from benchlake.nights import Failure, Skipped
+from benchlake.report.blocks import Heading
+from benchlake.results import Problem
+from tests.report.published import noisy, text
+from tests.support.lakes import result
+
+LEVELS = {"sort": 1e-3, "parse": 2e-3, "hash": 3e-3}
+SLOWER = LEVELS | {"sort": 1.3e-3}
+
+
+def headings(summary):
+    return [block.text for block in summary.blocks if isinstance(block, Heading) and block.level == 2]
+
+
+def test_an_empty_lake_measured_nothing(lake):
+    summary = lake.publish()
+    assert (summary.headline, summary.judged) == ("Nothing was measured.", 0)
+    assert "The lake holds no results yet" in lake.front_page()
+
+
+def test_first_results_are_not_called_unchanged(lake):
+    summary = lake.night(noisy(LEVELS, 0))
+    assert summary.headline == "First results of 3 series, with no baseline yet."
+    assert summary.judged == 0
+    assert "Baseline: none" in text(summary)
+
+
+def test_too_few_samples_judge_nothing(lake):
+    lake.night(result({"sort": 1.0}, 0))
+    summary = lake.night(result({"sort": 1.01}, 1))
+    assert (summary.headline, summary.judged) == ("Nothing could be judged (1 inconclusive).", 0)
+
+
+def test_a_quiet_night_names_its_baseline(lake):
+    summary = lake.steady(LEVELS, 12)
+    assert summary.headline == "No new regression found (3 unchanged)."
+    assert (summary.regressions, summary.provisional_regressions, summary.judged) == (0, 0, 3)
+    assert "commit c0000010" in text(summary)
+
+
+def test_a_regression_without_history_is_provisional(lake):
+    lake.night(noisy(LEVELS, 0))
+    summary = lake.night(noisy(SLOWER, 1))
+    assert summary.headline.startswith("1 provisional regression (sort time ")
+    assert (summary.regressions, summary.provisional_regressions) == (0, 1)
+    assert summary.rows[0]["benchmark"] == "sort"
+
+
+def test_a_step_is_suspected_then_confirmed_once_then_still_open(lake):
+    lake.steady(LEVELS, 25)
+    summaries = [lake.night(noisy(SLOWER, night, environment={"cc": "14"})) for night in range(25, 31)]
+    assert "1 suspected step" in summaries[0].headline
+    assert headings(summaries[0])[:2] == ["Suspected steps, not yet confirmed", "Regressions"]
+    (confirmed,) = [summary for summary in summaries if "confirmed" in summary.headline]
+    assert confirmed.headline.startswith("1 regression confirmed (sort time +")
+    assert confirmed.regressions == 1
+    assert headings(confirmed)[0] == "Incidents"
+    assert summaries[-1].regressions == 0
+    assert "1 earlier regression still open" in summaries[-1].headline
+
+    (incident,) = summaries[-1].to_json()["incidents"]
+    triage_incident(lake.store, lake.config, incident["incident_id"], "expected", note="new algorithm")
+    settled = lake.publish()
+    assert "still open" not in settled.headline
+    assert "Expected: new algorithm" in text(settled)
+
+
+def test_a_spike_is_withdrawn_openly(lake):
+    lake.steady(LEVELS, 25)
+    lake.night(noisy(SLOWER, 25))
+    assert any("Withdrawn" in text(lake.night(noisy(LEVELS, night))) for night in range(26, 30))
+
+
+def test_a_branch_is_not_blamed_for_the_default_branchs_incident(lake):
+    lake.night(*(noisy(LEVELS if night < 25 else SLOWER, night) for night in range(33)))
+    summary = lake.night(noisy(SLOWER, 33), branch="feature")
+    assert summary.headline == "No new regression found (3 unchanged)."
+    assert "1 regression confirmed" in lake.front_page() or "still open" in lake.front_page()
+
+
+@pytest.mark.parametrize(
+    ("kind", "words"),
+    [("timeout", "hung and was stopped"), ("silent", "ran but wrote no result"), ("failed", "failed")],
+)
+def test_a_failed_source_is_no_quiet_night(lake, kind, words):
+    lake.steady(LEVELS, 3)
+    summary = lake.night(failures=[Failure("kernels", kind, "the cause", "logs/1.log")])
+    assert summary.headline == "1 source failed; nothing was measured."
+    assert f"kernels {words}: the cause (kept in the lake as logs/1.log)" in text(summary)
+    assert f"kernels {words}" in lake.front_page()
+
+
+def test_what_is_missing_comes_before_the_comparisons(lake):
+    lake.steady(LEVELS, 8)
+    problems = [Problem("failed", "hash", "out of memory"), Problem("skipped", "gpu", "no device")]
+    night = lake.collect(noisy({"sort": 1e-3, "parse": 2e-3}, 8, problems=problems))
+    skipped = [Skipped("old.json", "duplicate", "seen")]
+    summary = lake.publish(replace(night, shards=3, missing_shards=[2], skipped=skipped))
+    assert summary.headline.startswith("1 benchmark failed; 1 shard and 1 series missing; no new regression")
+    assert headings(summary) == ["Failures and missing results", "Comparisons", "Notes"]
+    for words in (
+        "hash failed",
+        "shard 2/3",
+        "went missing (bench): hash time",
+        "gpu was skipped",
+        "old.json",
+    ):
+        assert words in text(summary)
+
+
+def test_the_same_input_again_says_so(lake):
+    lake.steady(LEVELS, 8)
+    summary = lake.night(noisy(LEVELS, 7))
+    assert summary.headline.startswith("Nothing new was collected")
+    assert "1 duplicate skipped" in text(summary)
+
+
+def test_a_noisy_series_is_listed_with_the_change_it_could_show(lake):
+    swings = [1, 1.6, 0.7, 1.3, 0.8, 1.5, 0.6, 1.1, 0.9, 1.4, 0.75]
+    summary = lake.night(*(noisy({"flaky": swings[night % 11]}, night) for night in range(33)))
+    assert "Too noisy to judge" in headings(summary)
+    assert "smallest change it could show" in text(summary)
+
+
+def test_the_summary_stays_short_and_its_json_whole(lake):
+    many = {f"benchmark{number}": 1.0 for number in range(300)}
+    lake.night(noisy(many, 0))
+    failures = [Failure(f"{number}.json", "unreadable", "x" * 5000) for number in range(200)]
+    summary = lake.night(noisy(dict.fromkeys(many, 2.0), 1), failures=failures)
+    assert len(text(summary).splitlines()) < 60
+    assert len(text(summary)) < 10_000
+    details = json.loads(json.dumps(summary.to_json(), allow_nan=False))
+    assert (len(details["comparisons"]), len(details["failures"]), len(details["run_ids"])) == (300, 200, 1)
+    assert len(json.loads(json.dumps(summary.rows))) == 100
