@@ -85,4 +85,6 @@ def _finite(value: Any) -> Any:
 
 
 def warn(message: object) -> None:
-    print(f"benchlake: {message}", file=sys.stderr)
+    from benchlake.report.terminal import visible
+
+    print("benchlake:", "\n".join(map(visible, str(message).split("\n"))), file=sys.stderr)

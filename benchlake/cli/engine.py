@@ -103,4 +103,13 @@ def show_outcome(common: Common, outcome: "Outcome", gate: bool = False) -> int:
     if gate and not summary.judged:
         warn("--fail-on-regression: nothing could be judged, so the gate cannot pass")
         return BAD_INPUT
-    return PARTIAL if outcome.faults else 0
+    broken = _newly_failed(summary.to_json()) if gate else []
+    for problem in broken:
+        warn(f"{problem['benchmark']}: the baseline measured it, and now it failed: {problem['message']}")
+    return PARTIAL if outcome.faults or broken else 0
+
+
+def _newly_failed(details: dict[str, Any]) -> list[dict[str, str]]:
+    """Real files hold benchmarks that always fail; only a new failure should stop a gate."""
+    lost = {row["benchmark"] for row in details["comparisons"] if row["verdict"] == "removed"}
+    return [one for one in details["problems"] if one["kind"] == "failed" and one["benchmark"] in lost]

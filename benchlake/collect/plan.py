@@ -34,7 +34,7 @@ class Plan:
     shard_files: bool = False
     """There are fewer sources than shards, so their files are dealt out."""
 
-    def labels_for(self, source: Source) -> dict[str, str]:
+    def labels_for(self, source: LabelSettings) -> dict[str, str]:
         return given_labels(self.config, self.flags, source)
 
 
@@ -130,12 +130,14 @@ def find_inputs(plan: Plan) -> Inputs:
 def inputs_of(plan: Plan, source: Source, outputs: Sequence[Output], failures: Sequence[Failure]) -> Inputs:
     """The files that a source's executions wrote."""
     inputs, given = Inputs(failures=list(failures)), plan.labels_for(source)
+    # A command pair's own `variant` names its candidate, and the outputs carry that already.
+    prefix = plan.labels_for(source if source.builtin else LabelSettings()).get("variant")
     for output in outputs:
         labels = {**output.labels, **given}
         # What sets two measured variants apart must survive a variant that is given for the whole night.
         for name in ("variant", "versus"):
             if name in output.labels:
-                labels[name] = "/".join(filter(None, (given.get("variant"), output.labels[name])))
+                labels[name] = "/".join(filter(None, (prefix, output.labels[name])))
         _search(inputs, plan.config, output.path, source, labels, output)
     return inputs
 

@@ -1,10 +1,11 @@
 """The whole config."""
 
 import os
+from collections import Counter
 from pathlib import Path
 from typing import Literal
 
-from pydantic import Field, PrivateAttr
+from pydantic import Field, PrivateAttr, field_validator
 
 from benchlake.config.bisect import BisectSettings
 from benchlake.config.builtin import BuiltinSettings
@@ -58,6 +59,22 @@ class Config(Section):
     notify: NotifySettings = Field(default_factory=NotifySettings)
     pages: PageSettings = Field(default_factory=PageSettings)
     sources: list[Source] = Field(default=[])
+
+    @field_validator("sources")
+    @classmethod
+    def _told_apart(cls, sources: list[Source]) -> list[Source]:
+        """Failures are reported by title, so `python a.py` and `python b.py` must not share one."""
+        seen: Counter[str] = Counter()
+        titled = []
+        for source in sources:
+            seen[source.title] += 1
+            count = seen[source.title]
+            if count > 1 and source.name:
+                raise ValueError(f'two sources are named "{source.name}"')
+            titled.append(
+                source if count == 1 else source.model_copy(update={"name": f"{source.title} #{count}"})
+            )
+        return titled
 
     _folder: Path = PrivateAttr(default_factory=Path.cwd)
 

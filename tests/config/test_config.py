@@ -52,6 +52,15 @@ def test_paths_start_at_the_configs_folder_and_flags_at_the_current_one(tmp_path
     assert (config.lake, config.site) == (str(tmp_path / "team" / "data"), str(tmp_path / "pages"))
 
 
+def test_sources_can_be_told_apart():
+    sources = load(
+        '[[sources]]\ncommand = ["python", "a.py"]\n[[sources]]\ncommand = ["python", "b.py"]'
+    ).sources
+    assert [source.title for source in sources] == ["python", "python #2"]
+    with pytest.raises(InputError, match='two sources are named "a"'):
+        load('[[sources]]\nname = "a"\npath = "x"\n' * 2)
+
+
 def test_init_writes_the_defaults_and_never_overwrites(cli):
     defaults = load_config()
     assert cli("init").status == 0

@@ -55,6 +55,15 @@ def test_a_night_finds_a_regression_and_a_rerun_adds_no_rows(cli, monkeypatch):
     assert contents("lake", TABLES, leave_out=()) == before
 
 
+def test_a_benchmark_that_now_fails_stops_the_gate(cli):
+    cli("run", write_result("0.json", {"BM_A": 1, "BM_B": 1}))
+    document = json.loads(write_result("1.json", {"BM_A": 1}, night=1).read_text())
+    document["benchmarks"].append({"name": "BM_B", "error_occurred": True, "error_message": "out of memory"})
+    Path("1.json").write_text(json.dumps(document))
+    outcome = cli("run", "1.json", "--fail-on-regression")
+    assert outcome.status == 3 and "out of memory" in outcome.err
+
+
 def test_failed_sources_make_the_night_partial(cli):
     Path("cut.json").write_text(write_result("good.json", {"BM_A": 1}).read_text()[:200])
     os.utime("cut.json", (1e9, 1e9))
