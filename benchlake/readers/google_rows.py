@@ -222,8 +222,10 @@ def _measures(
     return list(map(tuple.__new__, repeat(Measure), fields))
 
 
-def _floats(column: list[Any], metric: str, names: list[str]) -> NDArray[np.float64]:
+def _floats(column: list[Any] | NDArray[np.float64], metric: str, names: list[str]) -> NDArray[np.float64]:
     """NaN where there is no number. Text is a mistake in a time, and a remark in any other field."""
+    if isinstance(column, np.ndarray):
+        return column
     if set(map(type, column)) <= {float, int, type(None)}:
         return np.array(column, np.float64)
     values = np.full(len(column), np.nan)

@@ -10,6 +10,7 @@ from operator import attrgetter
 from typing import Any, Literal
 
 import msgspec
+import numpy as np
 
 from benchlake.errors import InputError
 from benchlake.readers import jsontext
@@ -23,10 +24,12 @@ _OPENING = re.compile(rb'"benchmarks"\s*:\s*\[')
 _BETWEEN_ROWS = re.compile(rb'\}\s*,\s*(?=\{\s*")')
 _CLOSING = re.compile(rb"\]\s*\}[^{}]*\Z")
 _NOT_FINITE = (b'": NaN', b'": Infinity', b'": -Infinity')
+_FIGURES = frozenset(("real_time", "cpu_time", "bytes_per_second", "items_per_second"))
 # A literal is decoded without making a new string.
 _TYPES: dict[str, Any] = {
     "run_type": Literal["iteration", "aggregate", None],
     "time_unit": Literal["ns", "us", "ms", "s", None],
+    **dict.fromkeys(_FIGURES, float | None),
 }
 _UNMARKED_AGGREGATES = (b'_mean"', b'_median"', b'_stddev"', b'_cv"', b'_BigO"')
 
@@ -75,13 +78,15 @@ class _Decoder:
         if rows is None:
             self._feed_new(piece, collector)
             return
-        columns = {
+        columns: dict[str, Any] = {
             key: list(map(attrgetter(field), rows))
             for key, field in self._fields.items()
             if (key in NEEDED or key not in NOT_METRICS) and key != "name"
         }
         if None in columns.get("run_name", [None]) or "aggregate" in columns.get("run_type", ()):
             columns["name"] = list(map(attrgetter(self._fields["name"]), rows))
+        for key in columns.keys() & _FIGURES:
+            columns[key] = np.array(columns[key], np.float64)  # the decoder has checked their type
         _check_marked(piece, all(None not in columns.get(key, [None]) for key in ("run_type", "run_name")))
         collector.add(columns, len(rows))
 
