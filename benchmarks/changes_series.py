@@ -1,7 +1,13 @@
-"""Made-up series with known steps, for the change benchmarks."""
+"""Series with known steps, for the change benchmarks: made-up ones, and labelled ones from files."""
+
+import csv
+import json
+import subprocess
+from pathlib import Path
 
 import numpy as np
 
+LABELLED = Path(__file__).resolve().parents[2] / "shared" / "data" / "changes"
 KINDS = ("gaussian", "lognormal", "heavy", "spikes", "twomode", "ar1", "variance", "integer", "constant")
 
 
@@ -61,3 +67,37 @@ def make(count, seed, size=None, quiet=0.3):
         else:
             series[name] = 10 ** rng.uniform(-4, 5) * np.exp(0.003 * 20 ** rng.random() * shape)
     return series, labels
+
+
+def read(folder, name):
+    """The series of `name`.csv, and the labels of `name`-labels.csv."""
+    tables = []
+    for file, column, kind in ((f"{name}.csv", "value", float), (f"{name}-labels.csv", "index", int)):
+        tables.append({})
+        with open(folder / file, newline="") as rows:
+            for row in csv.DictReader(rows):
+                tables[-1].setdefault(row["series"], []).append(kind(row[column]))
+    return {key: np.array(values) for key, values in tables[0].items()}, tables[1]
+
+
+def sets(folder, count):
+    """The labelled sets where they are present, and made-up series from a seed that tuning never used."""
+    found = {name: read(folder, name) for name in ("synthetic", "real") if (folder / f"{name}.csv").exists()}
+    if not found:
+        print(f"No labelled series in {folder}; using made-up ones alone.")
+    return found | {"fresh": make(count, seed=2026)}
+
+
+def write(path, series):
+    with open(path, "w") as file:
+        file.write("series,index,value\n")
+        for name, values in series.items():
+            file.writelines(f"{name},{at},{value:.8g}\n" for at, value in enumerate(values.tolist()))
+    return path
+
+
+def run_peer(python, peer, path):
+    """Its detections by series, and its CPU seconds without imports or reading."""
+    command = [python, Path(__file__).with_name("changes_peers.py"), peer, path]
+    answer = json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout)
+    return answer["found"], answer["seconds"]

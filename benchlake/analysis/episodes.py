@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 _BACK = 0.25
 """A series is back when no more than this share of its move is left."""
+_LONGEST_STAIR = 60
 _LUCKY_STREAK = 14
 """An improvement that ends within this many points was luck; losing an older one is a regression."""
 
@@ -91,12 +92,13 @@ class Episode:
         return abs(left) < tolerance and (brief or self.first.verdict == "changed")
 
     def drifts_on_with(self, step: Step) -> bool:
-        """Drift is found as a staircase. A stair much higher than the others is news of its own."""
+        """Drift is found as a staircase. A stair unlike the others, or long after them, is news of its own."""
         rise, last = step.after - step.before, self.steps[-1]
         drifting = step.gradual or any(earlier.gradual for earlier in self.steps)
         highest = max(abs(earlier.after - earlier.before) for earlier in self.steps)
-        alike = rise * self.move > 0 and abs(rise) <= 2 * highest
-        return drifting and alike and last.status == "confirmed" and (step.gradual or last.gradual)
+        alike = rise * self.move > 0 and highest / 3 <= abs(rise) <= 2 * highest
+        soon = step.at - last.at <= _LONGEST_STAIR or (step.gradual and last.gradual)
+        return drifting and alike and soon and last.status == "confirmed"
 
 
 def episodes_of(steps: Iterable[Step]) -> list[Episode]:

@@ -16,7 +16,8 @@ from benchlake.lake.store import Store
 _REACH = 10
 """How many sides an announced incident's changes may have moved."""
 _MOST_SERIES = 50
-_KEPT = ("title", "verdict", *Track._fields, "last_good_run_id", "first_bad_run_id", "last_good_commit", "first_bad_commit")  # fmt: skip
+_RANGE = ("last_good_run_id", "first_bad_run_id", "last_good_commit", "first_bad_commit")
+_KEPT = ("title", "verdict", *Track._fields, *_RANGE)
 
 
 def announce(store: Store, row: Row, first_bad: Run) -> None:

@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 
 from benchlake.analysis.changes import State, advance_all
 from benchlake.analysis.changes.figures import change_columns, noise_columns
-from benchlake.analysis.changes.fold import MARK, WATCH
+from benchlake.analysis.changes.marks import MARK, WATCH
 from benchlake.config import Config
 from benchlake.derive.incidents import read_incidents
 from benchlake.ids import digest

@@ -14,8 +14,8 @@ import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
 from benchlake.analysis.changes import State, advance_all
-from benchlake.analysis.changes.fold import MARK, WATCH
 from benchlake.analysis.changes.kernels import Records, source_digest
+from benchlake.analysis.changes.marks import MARK, WATCH
 from benchlake.errors import InputError
 from benchlake.ids import digest
 from benchlake.lake.history import read_points

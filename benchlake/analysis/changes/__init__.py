@@ -9,13 +9,16 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from benchlake.analysis.changes.fold import MARK, ROOM, WATCH, fold
+from benchlake.analysis.changes.fold import ROOM, fold
 from benchlake.analysis.changes.kernels import Floats, Records, compiled_fold
-from benchlake.analysis.changes.tuning import WINDOW
+from benchlake.analysis.changes.marks import MARK, WATCH
+from benchlake.analysis.changes.tuning import FEWEST, WINDOW
 
-_PATIENCE = 2.0
+_PATIENCE = 4.0
 """Seconds of plain Python that are better spent than on loading or compiling machine code."""
+_MOST_INTERPRETED = 20_000
 _LARGEST = 1e150
+_BLANK_MARKS = bytes(2 * ROOM * MARK.itemsize)
 
 
 @dataclass(frozen=True)
@@ -28,28 +31,30 @@ class State:
     marks: Records = field(default_factory=lambda: np.zeros(0, MARK))
 
 
-def advance(state: State, values: Floats, run: Callable[..., tuple[int, int]] = fold) -> State:
+def advance(state: State, values: Floats, run: Callable[..., int] = fold) -> State:
     """The state after `values`, which must be finite."""
-    window = np.concatenate([state.tail, np.clip(values, -_LARGEST, _LARGEST)])
+    window = np.concatenate([state.tail, np.maximum(np.minimum(values, _LARGEST), -_LARGEST)])
     first, done = state.points - len(state.tail), len(state.tail)
-    watch, marks, count = state.watch.copy(), state.marks, len(state.marks)
+    watch, marks = state.watch.copy(), state.marks
     while done < len(window):
-        grown = np.zeros(2 * count + 2 * ROOM, MARK)
-        grown[:count] = marks[:count]
-        marks = grown
-        done, count = run(window, first, done, watch, marks, count)
-    return State(first + done, window[-WINDOW:].copy(), watch, marks[:count].copy())
+        # NumPy copies records field by field, which would cost more than most nights do.
+        marks = np.frombuffer(bytearray(marks.tobytes() + _BLANK_MARKS), MARK)
+        done = run(window, first, done, watch, marks)
+        marks = marks[: np.count_nonzero(marks["index"])]
+    return State(first + done, window[-WINDOW:].copy(), watch, marks)
 
 
 def advance_all(states: Sequence[State], additions: Sequence[Floats]) -> Iterator[State]:
     """`advance` for each series, in plain Python for as long as that looks quicker."""
-    run: Callable[..., tuple[int, int]] = fold
-    left = sum(map(len, additions))
-    started, taken = time.process_time(), 0
-    for state, values in zip(states, additions, strict=True):
-        if run is fold:
-            spent = time.process_time() - started
-            if left > 50_000 or (spent > _PATIENCE / 10 and spent * left > _PATIENCE * taken):
-                run = compiled_fold()
-        yield advance(state, values, run)
-        left, taken = left - len(values), taken + len(values)
+    # Nothing is done with a series' first points.
+    work = [
+        max(0, len(new) - max(0, FEWEST - old.points)) for old, new in zip(states, additions, strict=True)
+    ]
+    left, taken, spent = sum(work), 0, 0.0
+    compiled = left > _MOST_INTERPRETED or compiled_fold.cache_info().currsize > 0
+    for state, values, points in zip(states, additions, work, strict=True):
+        started = time.thread_time()
+        state = advance(state, values, compiled_fold() if compiled and points else fold)
+        left, taken, spent = left - points, taken + points, spent + time.thread_time() - started
+        compiled = compiled or (spent > _PATIENCE / 10 and spent * left > _PATIENCE * taken)
+        yield state

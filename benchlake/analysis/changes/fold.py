@@ -2,35 +2,25 @@
 
 import math
 
-import numpy as np
-
 from benchlake.analysis.changes import tuning
+from benchlake.analysis.changes.jump import jump, limits
 from benchlake.analysis.changes.kernels import Floats, Records, kernel
-from benchlake.analysis.changes.noise import centre, clip, correlation, deviation, jitter, rescale, restore
-from benchlake.analysis.changes.split import Split, propose, weigh
+from benchlake.analysis.changes.marks import CONFIRMED, SUSPECTED, WITHDRAWN, Night, View, record, view_of
+from benchlake.analysis.changes.noise import clip, clipped, correlation, rescale, restore
+from benchlake.analysis.changes.split import propose, weigh
 
-SUSPECTED, CONFIRMED, WITHDRAWN = 0, 1, 2
-MARK = np.dtype(
-    [(name, "<i8") for name in ("index", "status", "decided", "seen", "gradual", "slack")]
-    + [(name, "<f8") for name in ("before", "after", "low", "high", "score")]
-)
-"""A change. `decided` is the point that gave it its status, `seen` the last that spoke for it;
-`low` and `high` bound `after`, taking `before` as exact."""
-WATCH = np.dtype(
-    [(name, "<f8") for name in ("level", "sigma", "ceiling", "floor", "rise", "fall", "due", "link")]
-)
-"""What lets most nights pass without an examination."""
-ROOM = 8
+ROOM = 5
 """More marks than one night can add."""
 
 
 @kernel
-def fold(
-    values: Floats, first: int, done: int, watch: Records, marks: Records, count: int
-) -> tuple[int, int]:
-    """Take in `values[done:]`, where `values[0]` is point `first`. Stops early if `marks` fills up."""
+def fold(values: Floats, first: int, done: int, watch: Records, marks: Records) -> int:
+    """Take in `values[done:]`, where `values[0]` is point `first`. Returns how far it got before `marks` filled.
+
+    A night is examined when that is due, when its point is far out, or when a CUSUM has built up.
+    """
     state = watch[0]
-    while done < len(values) and count + ROOM <= len(marks):
+    while done < len(values) and not marks[len(marks) - ROOM]["index"]:
         value = values[done]
         done += 1
         if first + done < tuning.FEWEST:
@@ -39,162 +29,114 @@ def fold(
         state["rise"] = max(0.0, state["rise"] + distance - tuning.SLACK)
         state["fall"] = max(0.0, state["fall"] - distance - tuning.SLACK)
         restless = state["rise"] > tuning.ALARM or state["fall"] > tuning.ALARM
-        if restless or first + done >= state["due"] or not state["floor"] <= value <= state["ceiling"]:
+        outside = first + done > tuning.FEWEST and not state["floor"] <= value <= state["ceiling"]
+        if restless or outside or first + done >= state["due"]:
             start = max(0, done - tuning.WINDOW)
-            count = _examine(values[start:done], first + start, watch, marks, count)
-    return done, count
+            scaled, unit = rescale(values[start:done])
+            _examine(scaled, Night(first + start, first + done - 1, unit), outside, watch, marks)
+    return done
 
 
 @kernel
-def _residuals(
-    values: Floats, first: int, marks: Records, count: int, rough: float
-) -> tuple[Floats, int, int, float, float]:
-    """Residuals from the confirmed levels; the starts of the last two levels, and those levels."""
-    residuals = np.empty(len(values))
-    earlier, start, end, previous, level = 0, 0, 0, math.nan, math.nan
-    while end < len(values):
-        earlier, start, end = start, end, len(values)
-        for number in range(count):
-            if marks[number]["status"] == CONFIRMED and start < marks[number]["index"] - first < end:
-                end = marks[number]["index"] - first
-        previous, level = level, centre(values, start, end, rough)
-        for at in range(start, end):
-            residuals[at] = values[at] - level
-    return residuals, earlier, start, previous, level
+def _examine(values: Floats, night: Night, outside: bool, watch: Records, marks: Records) -> None:
+    size = len(values)
+    held, young = _suspects(marks, night)
+    end = young if young > size - tuning.SHORTEST else size - 1 if outside and young < 0 else size
+    view = view_of(values[:end], marks, night.first)
+    if end < size:
+        found = jump(view, values[end:], young >= 0)
+        if found.evidence:
+            record(marks, found, SUSPECTED, night)
+        else:
+            end, view = size, view_of(values, marks, night.first)
+    ripe = young == size - tuning.SHORTEST
+    evidence, wait, confirmed = _search(view, young if ripe else held, ripe, marks, night)
+    if confirmed:
+        view = view_of(values[:end], marks, night.first)
+    elif evidence < tuning.KEEP and end == size:
+        _retest(view, marks, night)
+    if confirmed or night.last >= watch[0]["review"]:
+        _look_back(view, held, marks, night)
+        watch[0]["review"] = night.last + tuning.REVIEW
+    for number in range(len(marks)):
+        mark = marks[number]
+        if mark["index"] and mark["status"] == SUSPECTED and mark["seen"] != night.last:
+            mark["status"], mark["decided"] = WITHDRAWN, night.last
+    _set_watch(watch, view, night, 1 if end < size else wait)
 
 
 @kernel
-def _limits(residuals: Floats, end: int, sigma: float) -> tuple[float, float]:
-    """How far below and above its level a single point must lie to be suspected."""
-    lowest, highest = 0.0, 0.0
-    for at in range(end):
-        lowest, highest = min(lowest, residuals[at]), max(highest, residuals[at])
-    least = sigma * (tuning.JUMP + tuning.JUMP_YOUTH / ((end - 1) * math.sqrt(end - 1)) * 2)
-    least = max(least, tuning.JUMP_EITHER * max(-lowest, highest))
-    return min(-least, tuning.JUMP_RECORD * lowest), max(least, tuning.JUMP_RECORD * highest)
-
-
-@kernel
-def _jump(values: Floats, first: int, marks: Records, count: int, at: int, held: bool) -> Split:
-    """The last few points, from `at`, as a step too young to be weighed. Evidence 0 if they are none."""
-    rough = jitter(values[:at])
-    residuals, _, _, _, level = _residuals(values[:at], first, marks, count, rough)
-    sigma = deviation(residuals, 0, at, rough)
-    below, above = _limits(residuals, at, sigma)
-    distance = values[at] - level
-    stands = held or distance < below - 1e-9 or distance > above + 1e-9
-    for index in range(at + 1, len(values)):
-        share = min(0.5 * abs(distance), 0.6 * (above if distance > 0 else -below))
-        stands = stands and (values[index] - level) * math.copysign(1.0, distance) > share
-    error = sigma * math.sqrt(1 / (len(values) - at) + 1 / at)
-    return Split(
-        at, 1.0 if stands else 0.0, 1.0, level, centre(values, at, len(values), math.inf), error, False, 0, 0
-    )
-
-
-@kernel
-def _record(marks: Records, count: int, split: Split, status: int, first: int, now: int, unit: float) -> int:
-    """Note what was found tonight, on the mark at that place if there is one."""
-    number = 0
-    while number < count and marks[number]["index"] != first + split.at:
-        number += 1
-    mark = marks[number]
-    if number == count or mark["status"] != status:
-        mark["index"], mark["status"], mark["decided"] = first + split.at, status, now
-    mark["seen"], mark["gradual"] = now, split.gradual
-    mark["slack"] = split.slack
-    mark["before"], mark["after"] = restore(split.before, unit), restore(split.after, unit)
-    mark["low"] = restore(split.after - 2 * split.error, unit)
-    mark["high"] = restore(split.after + 2 * split.error, unit)
-    mark["score"] = abs(split.after - split.before) / max(
-        split.error, 1e-3 * abs(split.after - split.before), 1e-300
-    )
-    return max(count, number + 1)
-
-
-@kernel
-def _examine(window: Floats, first: int, watch: Records, marks: Records, count: int) -> int:
-    state = watch[0]
-    values, unit = rescale(window)
-    size, now = len(values), first + len(values) - 1
+def _suspects(marks: Records, night: Night) -> tuple[int, int]:
+    """The places of the suspect that has lasted, and of the one that only now could have; else -1."""
     held, young = -1, -1
-    for number in range(count):
-        if marks[number]["status"] == SUSPECTED:
-            at = marks[number]["index"] - first
-            if at >= size - tuning.SHORTEST:
-                young = at
+    for number in range(len(marks)):
+        mark = marks[number]
+        if mark["index"] and mark["status"] == SUSPECTED:
+            if night.last - mark["index"] < tuning.SHORTEST:
+                young = mark["index"] - night.first
             else:
-                held = at
+                held = mark["index"] - night.first
+    return held, young
 
-    # A jump
-    end, wait = size, int(tuning.ROUTINE)
-    outside = not state["floor"] <= window[-1] <= state["ceiling"]
-    if young > size - tuning.SHORTEST or (young < 0 and outside and size > tuning.FEWEST):
-        jump = _jump(values, first, marks, count, young if young >= 0 else size - 1, young >= 0)
-        if jump.evidence:
-            count = _record(marks, count, jump, SUSPECTED, first, now, unit)
-            end, wait = jump.at, 1
-    values = values[:end]
-    rough = jitter(values)
-    residuals, earlier, start, previous, level = _residuals(values, first, marks, count, rough)
-    sigma = deviation(residuals, 0, end, rough)
-    at, strength = propose(residuals, start, end, max(sigma, 0.5 * rough))
-    if young == size - tuning.SHORTEST and young >= start + tuning.FEWEST:
-        at, strength, held = young, math.inf, young
-    evidence = 0.0
-    if strength > tuning.WORTH:
-        split = weigh(values, residuals, start, end, at, rough, held, False)
-        evidence = split.evidence
-        if start and abs(split.after - previous) < 0.35 * abs(split.before - previous):
-            evidence += tuning.RETURN
-        sure = evidence > tuning.CONFIRM and (
-            split.settled > tuning.SETTLED or evidence > tuning.OVERWHELMING
-        )
-        if sure and split.lasted >= tuning.SHORTEST:
-            count = _record(marks, count, split, CONFIRMED, first, now, unit)
-            residuals, earlier, start, previous, level = _residuals(values, first, marks, count, rough)
-            sigma = deviation(residuals, 0, end, rough)
-            at, strength = propose(residuals, earlier, start, max(sigma, 0.5 * rough))
-            if strength > tuning.WORTH:
-                split = weigh(values, residuals, earlier, start, at, rough, held, False)
-                if split.evidence > tuning.CLOSED and split.lasted >= tuning.SHORTEST:
-                    count = _record(marks, count, split, CONFIRMED, first, now, unit)
-            wait = min(wait, 4)
-        elif evidence > (
-            tuning.KEEP
-            if split.at == held
-            else tuning.SUSPECT + tuning.BRIEF * (end - split.at < tuning.SHORTEST)
-        ):
-            count = _record(marks, count, split, SUSPECTED, first, now, unit)
-            wait = 1 if end - split.at < 8 else min(wait, 2)
-        elif evidence > tuning.ALERT:
-            wait = 1 if end - split.at < tuning.SHORTEST else min(wait, 4)
-    if (
-        start
-        and evidence < tuning.KEEP
-        and end - start < 64
-        and end - start > tuning.SHORTEST
-        and end == size
+
+@kernel
+def _search(view: View, held: int, ripe: bool, marks: Records, night: Night) -> tuple[float, int, bool]:
+    """Look for a change since the last confirmed one: its evidence, the nights to wait, and whether it is sure."""
+    start, end = view.cuts[-2], view.cuts[-1]
+    at, strength = (held, math.inf) if ripe and held >= start + tuning.FEWEST else propose(view, start, end)
+    if strength <= tuning.WORTH:
+        return 0.0, int(tuning.ROUTINE), False
+    split = weigh(view, start, end, at, held, tuning.MOVES)
+    evidence, age = split.evidence, end - split.at
+    if start and abs(split.after - view.levels[-2]) < 0.35 * abs(split.before - view.levels[-2]):
+        evidence += tuning.RETURN
+    placed = split.settled > tuning.SETTLED or evidence > tuning.OVERWHELMING or age > tuning.PATIENCE
+    if evidence > tuning.CONFIRM and placed and split.lasted >= tuning.SHORTEST:
+        record(marks, split, CONFIRMED, night)
+        return evidence, tuning.SHORTEST, True
+    if evidence > (
+        tuning.KEEP if split.at == held else tuning.BRIEF if age < tuning.SHORTEST else tuning.SUSPECT
     ):
-        split = weigh(values, residuals, earlier, end, start, rough, start, True)
-        count = _record(
-            marks, count, split, CONFIRMED if split.evidence > tuning.RETRACT else WITHDRAWN, first, now, unit
-        )
-    for number in range(count):
-        if marks[number]["status"] == SUSPECTED and marks[number]["seen"] != now:
-            marks[number]["status"], marks[number]["decided"] = WITHDRAWN, now
+        record(marks, split, SUSPECTED, night)
+        return evidence, 1 if age < 8 else 2, False
+    if evidence > tuning.ALERT:
+        return evidence, 1 if age <= tuning.SHORTEST else 4, False
+    return evidence, int(tuning.ROUTINE), False
 
-    below, above = _limits(residuals, end, sigma)
-    state["level"] = restore(level, unit)
-    state["sigma"] = sigma * (unit or state["level"])
-    state["floor"], state["ceiling"] = (
-        restore(level + below - 1e-9, unit),
-        restore(level + above + 1e-9, unit),
-    )
+
+@kernel
+def _retest(view: View, marks: Records, night: Night) -> None:
+    """While the last confirmed change is recent, measure it again, and withdraw it if it has melted away."""
+    at, end = view.cuts[-2], view.cuts[-1]
+    if at and tuning.SHORTEST < end - at < tuning.RECENT:
+        split = weigh(view, view.cuts[-3], end, at, at, tuning.NO_MOVES)
+        record(marks, split, CONFIRMED if split.evidence > tuning.RETRACT else WITHDRAWN, night)
+
+
+@kernel
+def _look_back(view: View, held: int, marks: Records, night: Night) -> None:
+    """A small change may have been overtaken by the next, or be clear only now that the noise is known."""
+    for number in range(len(view.cuts) - 3, -1, -1):
+        start, end = view.cuts[number], view.cuts[number + 1]
+        at, strength = propose(view, start, end)
+        if strength > tuning.WORTH_BACK:
+            split = weigh(view, start, end, at, held, tuning.MOVES)
+            hidden = night.first and not start and split.at < tuning.EDGE
+            if split.evidence > tuning.CLOSED and split.lasted >= tuning.SHORTEST and not hidden:
+                record(marks, split, CONFIRMED, night)
+                return
+
+
+@kernel
+def _set_watch(watch: Records, view: View, night: Night, wait: int) -> None:
+    state, level = watch[0], view.levels[-1]
+    below, above = limits(view)
+    state["level"] = restore(level, night.unit)
+    state["sigma"] = view.sigma * (night.unit or state["level"])
+    state["link"] = correlation(clipped(view.residuals, tuning.CLIP * view.sigma))
+    state["floor"], state["ceiling"] = restore(level + below, night.unit), restore(level + above, night.unit)
     state["rise"], state["fall"] = (
         min(state["rise"], 0.6 * tuning.ALARM),
         min(state["fall"], 0.6 * tuning.ALARM),
     )
-    state["link"] = correlation(residuals, max(sigma, 1e-12))
-    state["due"] = now + 1 + min(wait, 1 + size // 4)
-    return count
+    state["due"] = night.last + 1 + min(wait, 1 + len(view.values) // 4)

@@ -33,7 +33,7 @@ def source_digest() -> str:
 
 
 @cache
-def compiled_fold() -> Callable[..., tuple[int, int]]:
+def compiled_fold() -> Callable[..., int]:
     import numba
     from numba.extending import register_jitable
 
@@ -43,13 +43,13 @@ def compiled_fold() -> Callable[..., tuple[int, int]]:
         register_jitable(error_model="numpy", no_cfunc_wrapper=True)(function)
     digest = source_digest()
 
-    def entry(values: Floats, first: int, done: int, watch: Records, marks: Records, count: int) -> Any:
+    def entry(values: Floats, first: int, done: int, watch: Records, marks: Records) -> Any:
         # Numba's cache watches this file alone, but its key includes the variables of a closure.
         digest  # noqa: B018
-        return fold(values, first, done, watch, marks, count)
+        return fold(values, first, done, watch, marks)
 
     try:
-        function: Callable[..., tuple[int, int]] = numba.njit(cache=True, nogil=True)(entry)
+        function: Callable[..., int] = numba.njit(cache=True, nogil=True)(entry)
     except RuntimeError:  # neither the install nor the user's cache folder can be written
         function = numba.njit(nogil=True)(entry)
     return function

@@ -7,12 +7,8 @@ import numpy as np
 from benchlake.analysis.changes import tuning
 from benchlake.analysis.changes.kernels import Floats, kernel
 
-BINS_PER_SIGMA = 5
-REACH = 100
-"""The learnt density covers this many bins on either side of the level."""
-_RESOLUTION = 1e-12
+RESOLUTION = 1e-12
 """Smaller differences are the rounding of floats."""
-_TAILS = np.array([0.05 * (1 + (at / BINS_PER_SIGMA / 2) ** 2) ** -1.5 for at in range(-REACH, REACH + 1)])
 
 
 @kernel
@@ -60,97 +56,85 @@ def select(values: Floats, rank: int) -> float:
 
 
 @kernel
-def centre(values: Floats, start: int, end: int, sigma: float) -> float:
+def median(values: Floats) -> float:
+    copy = np.empty(len(values))
+    for at in range(len(values)):
+        copy[at] = values[at]
+    return select(copy, len(copy) // 2)
+
+
+@kernel
+def centre(values: Floats, sigma: float) -> float:
     """The level of a stretch: one step of Huber's estimate from the median."""
-    copy = np.empty(end - start)
-    for at in range(start, end):
-        copy[at - start] = values[at]
-    median, pull = select(copy, len(copy) // 2), 0.0
-    for at in range(start, end):
-        pull += clip(values[at] - median, 1.5 * sigma)
-    return median + pull / len(copy)
+    middle, pull = median(values), 0.0
+    for at in range(len(values)):
+        pull += clip(values[at] - middle, 1.5 * sigma)
+    return middle + pull / len(values)
 
 
 @kernel
-def jitter(values: Floats) -> float:
-    """Sigma from the differences between neighbours, which steps hardly touch.
+def jitter(values: Floats) -> tuple[float, float]:
+    """Two sigmas from the moves between neighbours, which steps hardly touch: of most moves, and of small ones.
 
-    Where most neighbours are equal, it is a fraction of the smallest move: in a series
-    without noise every change of value stands out.
+    They agree for Gaussian noise; with two modes, the second is the width of a mode. Where most
+    neighbours are equal both are a fraction of the smallest move, so that every change of value stands out.
     """
-    moves, smallest = np.empty(len(values) - 1), math.inf
+    moves, count, smallest = np.empty(len(values) - 1), 0, math.inf
     for at in range(len(moves)):
-        moves[at] = abs(values[at + 1] - values[at])
-        if moves[at] > _RESOLUTION:
-            smallest = min(smallest, moves[at])
-    usual = select(moves, int(0.7 * (len(moves) - 1) + 0.5))
-    if usual > _RESOLUTION:
-        return usual / 1.466
-    return smallest / 16 if smallest < math.inf else _RESOLUTION
+        move = abs(values[at + 1] - values[at])
+        if move > RESOLUTION:
+            moves[count], count, smallest = move, count + 1, min(smallest, move)
+    rank = int(0.7 * (len(moves) - 1) + 0.5) - (len(moves) - count)
+    if rank < 0:
+        floor = max(smallest / 16, RESOLUTION) if count else RESOLUTION
+        return floor, floor
+    usual = select(moves[:count], rank)
+    return usual / 1.466, select(moves[: rank + 1], min(rank, int(0.3 * count))) / 0.545
 
 
 @kernel
-def deviation(residuals: Floats, start: int, end: int, sigma: float) -> float:
-    """The root mean square of residuals, with spikes cut down to size."""
+def deviation(residuals: Floats, sigma: float) -> float:
+    """The root mean square, with spikes cut down to size; never much below the first guess `sigma`."""
     total = 0.0
-    for at in range(start, end):
+    for at in range(len(residuals)):
         cut = clip(residuals[at], tuning.CLIP * sigma)
         total += cut * cut
-    return math.sqrt(total / (end - start))
+    return max(math.sqrt(total / len(residuals)), 0.5 * sigma)
 
 
 @kernel
-def correlation(residuals: Floats, sigma: float) -> float:
-    """Between neighbouring residuals; erring high, since fitting levels hides some of it."""
-    product, square, last = 0.0, 1e-300, 0.0
+def clipped(residuals: Floats, limit: float) -> Floats:
+    result = np.empty(len(residuals))
     for at in range(len(residuals)):
-        cut = clip(residuals[at], tuning.CLIP * sigma)
-        product, square, last = product + cut * last, square + cut * cut, cut
-    near, far = 1e-300, 0.0
-    for at in range(3, len(residuals)):
-        near += min(abs(residuals[at] - residuals[at - 1]), 4 * sigma)
-        far += min(abs(residuals[at] - residuals[at - 3]), 4 * sigma)
-    wander = math.sqrt(max(0.0, (far / near) * (far / near) - 0.75)) - 0.5
-    doubt = tuning.CORRELATION_DOUBT / math.sqrt(len(residuals))
-    estimate = product / square + tuning.WANDER * max(0.0, wander - product / square)
-    return min(tuning.MOST, max(0.0, tuning.CORRELATION_GAIN * (estimate + doubt - tuning.CORRELATION_SLACK)))
+        result[at] = clip(residuals[at], limit)
+    return result
 
 
 @kernel
-def innovation(residuals: Floats, sigma: float, link: float) -> float:
-    total, last = 0.0, 0.0
-    for at in range(len(residuals)):
-        cut = clip(residuals[at], tuning.CLIP * sigma)
-        total, last = total + (cut - link * last) * (cut - link * last), cut
-    return max(math.sqrt(total / len(residuals)), 0.3 * sigma)
+def _semivariance(noise: Floats, lag: int) -> float:
+    total = 1e-300
+    for at in range(lag, len(noise)):
+        total += (noise[at] - noise[at - lag]) * (noise[at] - noise[at - lag])
+    return total / (2 * max(len(noise) - lag, 1))
 
 
 @kernel
-def bin_of(distance: float) -> int:
-    return int(clip(distance, float(REACH)) + REACH + 0.5)
+def correlation(noise: Floats) -> float:
+    """How much of one night's noise is left the next night, as in an AR(1) process.
 
-
-@kernel
-def log_density(residuals: Floats, width: float) -> Floats:
-    """A smoothed histogram of the residuals, which learns skew, spikes and second modes.
-
-    The kernel widens away from the level, and a heavy-tailed prior covers what was never seen.
+    It compares differences at short lags. The usual estimate is inflated by steps that are not
+    found yet and deflated by false ones, and either error would feed itself.
     """
-    size = 2 * REACH + 1
-    mass, carried = np.empty(size), np.empty(size)
-    narrowest = tuning.BANDWIDTH * math.exp(-0.2 * math.log(len(residuals) / 100))
+    size = len(noise)
+    near, middle = _semivariance(noise, min(1, size)), _semivariance(noise, min(3, size))
+    far = (_semivariance(noise, min(7, size)) + _semivariance(noise, min(10, size))) / 2
+    overall = 1e-300
     for at in range(size):
-        spread = narrowest + tuning.WIDENING * abs(at - REACH)
-        mass[at], carried[at] = 0.0, spread / (spread + 1)
-    for at in range(len(residuals)):
-        mass[bin_of(residuals[at] / width)] += 1
-    for sweep in range(2):
-        carry = 0.0
-        for step in range(size):
-            at = size - 1 - step if sweep else step
-            total = carry + mass[at]
-            carry = total * carried[at]
-            mass[at] = total - carry
-    for at in range(size):
-        mass[at] = math.log(mass[at] + tuning.PRIOR * _TAILS[at])
-    return mass
+        overall += noise[at] * noise[at] / size
+    lasting = (
+        1 - near / (overall + tuning.FAR * (min(far, overall) - overall)) if size > 16 else 1 - near / overall
+    )
+    brief = math.sqrt(max(0.0, middle / near - 0.75)) - 0.5
+    estimate = lasting + tuning.WANDER * max(0.0, brief - lasting)
+    doubt = tuning.CORRELATION_DOUBT / math.sqrt(size)
+    return min(tuning.MOST, max(0.0, estimate + doubt - tuning.CORRELATION_SLACK))

@@ -1,53 +1,77 @@
-"""The detector's constants. Evidence is a log likelihood ratio; distances are in sigmas of the noise."""
+"""The detector's constants, fitted on labelled and made-up series (see `benchmarks/changes_*.py`).
 
-WINDOW = 256
-"""The most points that a night looks at."""
-SHORTEST = 4
-"""A level must last this many points to be confirmed."""
-FEWEST = 3
-"""Points needed before anything can be said."""
+Evidence is a log likelihood ratio. Distances are in sigmas of the noise, and times in points.
+"""
 
-# When a night is examined.
-ROUTINE = 12.0
-ALERT = 4.0
-SLACK = 0.9
-ALARM = 3.5
-WORTH = 2.3
+import numpy as np
 
-# Noise.
-CLIP = 2.5
-BANDWIDTH = 1.7
-WIDENING = 0.036
-PRIOR = 1.0
-CORRELATION_SLACK = 0.05
-CORRELATION_GAIN = 0.97
-CORRELATION_DOUBT = 1.0
-LOCAL = 46.0
-NEARBY = 16.0
-LOCAL_POWER = 1.0
+WINDOW = 256  # the most points that a night looks at
+SHORTEST = 4  # a level must last this long to be confirmed
+FEWEST = 3  # the points needed before a change
 
-# Evidence.
-SHAPE_WEIGHT = 0.51
-SHAPE_LIMIT = 4.0
-YOUTH = 88.0
-SPREAD = 1.0
-BRIEF = 13.0
-LONG = 0.65
-LINKED = 1.0
-WANDER = 0.5
-MOST = 0.65
-JUMP_EITHER = 1.5
-RETURN = 4.0
-SUSPECT = 14.0
-KEEP = 4.6
-CONFIRM = 12.0
-CLOSED = 7.7
-OVERWHELMING = 18.0
-SETTLED = 0.9
-RETRACT = 5.1
-MOVE = 1.7
+# Which nights are examined.
+ROUTINE = 12.0  # the longest wait
+SLACK = 0.9  # the CUSUM ignores this much of each distance
+ALARM = 3.5  # and calls for an examination at this sum
+ALERT = 4.0  # with this much evidence the next one comes sooner
+WORTH = 2.3  # the t statistic at which a split is weighed
+REVIEW = 24.0  # how often the earlier levels are searched again
+WORTH_BACK = 3.0  # the t statistic at which a split of those is weighed
+EDGE = 16  # this near the window's start, too little of the past is left to judge
+RECENT = 64  # a confirmed change is measured again for this long
 
-# Tonight's jump.
-JUMP = 3.5
-JUMP_YOUTH = 40.0
-JUMP_RECORD = 2.8
+# The shape of the noise.
+CLIP = 2.5  # where spikes are cut
+PEAKED = 0.7  # noise has narrow modes when its fine sigma is below this share of the whole
+NARROW = 1.0  # the clip, in fine sigmas, that shows a shift of such a mode
+FINE = 0.77  # the density's scale, in fine sigmas
+FINEST = 0.6  # but at least this
+BANDWIDTH = 1.7  # its smoothing in bins, for 100 points
+WIDENING = 0.036  # and how that grows with each bin from the level
+PRIOR = 1.0  # the weight, in points, of spikes that were never seen
+SEARCH = 1.0  # how far a level may slide to fit the density
+NEARBY = 16.0  # the local variance takes this many points before a split, and twice as many after
+LOCAL = 46.0  # the weight, in points, of the window's variance in the local one
+OWN = 12.0  # and in that of the points after the split
+
+# The correlation of the noise.
+FAR = 0.7  # how far the variance of a week's differences stands in for that of the window
+WANDER = 0.5  # the weight of the estimate from lag 3, where that is higher
+CORRELATION_DOUBT = 1.3  # standard errors that are added
+CORRELATION_SLACK = 0.05  # what is ignored
+MOST = 0.75  # the highest that is believed
+
+# The evidence for a split.
+SHAPE_WEIGHT = 0.51  # the share of the ratio from the learnt shape, in a geometric mean with the Gaussian one
+SHAPE_LIMIT = 4.0  # the most that it may exceed the Gaussian one by, as a factor
+SURPLUS_FROM = 1.9  # beyond this factor
+SURPLUS = 0.3  # this share of it is added
+SPREAD = 1.0  # a gain for each log of the places that fit
+RETURN = 3.1  # a gain for going back to the previous level
+YOUTH = 88.0  # a cost, over the window's length
+WARM_UP = 20.0  # a cost, over the distance from the window's start
+LONG = 0.39  # a cost for each log of the shorter side: real noise wanders a little over weeks
+LINKED = 1.0  # a cost for each unit of correlation
+SLIGHT = 1.1  # steps below this size
+SLIGHT_COST = 65.0  # lose up to this much
+
+# The evidence that is needed.
+BRIEF = 35.0  # to suspect a step that is too young to be confirmed
+SUSPECT = 11.0  # to suspect an older one whose place is unsettled
+KEEP = 7.8  # to go on suspecting it
+CONFIRM = 12.0  # to confirm it, once one of the next three holds:
+SETTLED = 0.9  # its place has this probability,
+OVERWHELMING = 23.0  # it has this much evidence,
+PATIENCE = 80.0  # or it is this old
+CLOSED = 7.7  # to confirm a change between two others
+RETRACT = 6.6  # to stay confirmed
+MOVE = 1.7  # for a better place to replace a reported one
+
+# How often a split may move to a better place. Plain integers would each have `weigh` compiled anew.
+MOVES, NO_MOVES = np.int64(2), np.int64(0)
+
+# A single point is suspected beyond all of these.
+JUMP = 5.9  # sigmas,
+JUMP_YOUTH = 80.0  # plus this many over the history's length to the power 1.5
+JUMP_RECORD = 2.8  # times the largest residual on its side
+JUMP_EITHER = 2.6  # times the largest on either side

@@ -1,0 +1,115 @@
+"""Replays series night by night, as users meet the detector: false alarms, delay and false messages.
+
+A false alarm counts once, on the night that it is first suspected or confirmed, even if it is withdrawn later.
+"""
+
+import argparse
+from collections import Counter
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+
+import changes_series
+import numpy as np
+from harness import report
+
+from benchlake.analysis.changes import State, advance
+from benchlake.analysis.changes.kernels import compiled_fold
+from benchlake.analysis.changes.marks import CONFIRMED, WITHDRAWN
+from benchlake.analysis.episodes import Point, Step, episodes_of
+from benchlake.analysis.incidents import Bar, group
+from benchlake.config.changes import ChangeSettings
+
+SIGMAS = {
+    "standard deviation": np.std,
+    "from differences": lambda logs: np.percentile(np.abs(logs[2:] - logs[:-2]), 70) / 1.466,
+    "from the MAD": lambda logs: 1.4826 * np.median(np.abs(logs - np.median(logs))),
+}
+
+
+def nightly(values):
+    """The marks after each night."""
+    state = State()
+    for night in range(len(values)):
+        state = advance(state, values[night : night + 1], compiled_fold())
+        yield state.marks
+
+
+def false_alarms(name, quiet):
+    seen = set()
+    for number, values in enumerate(quiet):
+        for marks in nightly(values):
+            seen |= {(number, *mark) for mark in marks[["index", "status"]].tolist() if mark[1] != WITHDRAWN}
+    counts, nights = Counter(status == CONFIRMED for _, _, status in seen), sum(map(len, quiet))
+    report(f"{name}: confirmed false alarms per 1,000 nights", 1000 * counts[True] / nights, at_most=0.2)
+    report(f"{name}: suspected false alarms per 1,000 nights", 1000 * counts[False] / nights, at_most=2)
+
+
+def planted(name, quiet):
+    """Sigma has several meanings in noise that is not Gaussian; the MAD sees only the narrower of two modes."""
+    for meaning, sigma_of in SIGMAS.items():
+        rng, found = np.random.default_rng(11), []
+        for values in quiet:
+            sigma = max(sigma_of(np.log(values)), 1e-4)
+            for sign in (1, -1) * 4:
+                at = rng.integers(30, len(values) - 5)
+                moved = np.r_[values[:at], values[at : at + 5] * np.exp(5 * sign * sigma)]
+                marks = advance(State(), moved, compiled_fold()).marks
+                found.append(np.any((marks["status"] == CONFIRMED) & (abs(marks["index"] - at) <= 2)))
+        report(f"{name}: 5-sigma steps ({meaning}) confirmed in five nights", np.mean(found), at_least=0.9)
+
+
+def false_messages(name, quiet):
+    """All series share one track, and lower is better. Each night's incidents are grouped as a lake's are."""
+    nights, start = min(map(len, quiet)), datetime(2026, 1, 1, tzinfo=UTC)
+    points = [Point(n, str(n), None, start + timedelta(n), "track", "machine", "main") for n in range(nights)]
+    episodes = [[] for _ in range(nights)]
+    for number, values in enumerate(quiet):
+        for night, marks in enumerate(nightly(values[:nights])):
+            if len(marks) and len(marks := marks[marks["status"] == CONFIRMED]):
+                episodes[night] += episodes_of(step_of(number, mark, points) for mark in np.sort(marks))
+    bar, told, messages = Bar(ChangeSettings().min_size, len(quiet)), set(), 0
+    for tonight in episodes:
+        for incident in group(tonight, bar):
+            members = {(one.first.series_id, one.first.at) for one in incident.leading}
+            bad = incident.status == "open" and incident.leading[0].first.verdict == "regression"
+            if bad and bar.is_cleared_by(incident.leading):
+                messages += not members & told
+                told |= members
+    print(
+        f"{name}: {messages / nights:.3f} false notifications a night ({messages} in {nights} nights of {len(quiet):,} series)"
+    )
+
+
+def step_of(number, mark, points):
+    at, verdict = int(mark["index"]), "regression" if mark["after"] > mark["before"] else "improvement"
+    figures = (mark[name].item() for name in ("before", "after", "score", "gradual", "slack"))
+    return Step(
+        0,
+        str(number),
+        at,
+        "confirmed",
+        verdict,
+        *figures,
+        points[at - 1],
+        points[at],
+        points[mark["decided"]],
+    )
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--data", type=Path, default=changes_series.LABELLED)
+    parser.add_argument("--quick", action="store_true", help="1,000 series in place of 10,000")
+    options = parser.parse_args()
+    for name, (series, labels) in changes_series.sets(options.data, 450 if options.quick else 2700).items():
+        quiet = [values for key, values in series.items() if key not in labels]
+        false_alarms(name, quiet)
+        planted(name, quiet)
+        if name == "real":
+            false_messages(name, quiet)
+    many = changes_series.make(1000 if options.quick else 10_000, seed=2027, size=365, quiet=1)[0]
+    false_messages("fresh", list(many.values()))
+
+
+if __name__ == "__main__":
+    main()
