@@ -72,6 +72,8 @@ def compare(
     size = len(base.runs)
     directions = np.asarray(better, dtype=object)
     higher, lower = directions == "higher", directions == "lower"
+    # Runs made back to back do not show how nights differ: where nights are compared, only nights count.
+    settled = base.runs >= ENOUGH_RUNS if noise is None else noise.sides >= ENOUGH_RUNS
     noise = unknown(size) if noise is None else noise
     both = (base.runs > 0) & (candidate.runs > 0)
     paired = both if comparable is None else both & comparable
@@ -122,7 +124,7 @@ def compare(
                 Caveat.OUTLIERS: pulled & ((mean_change < least) | (mean_change > most)),
                 Caveat.SUSPECT: undecided & suspect,
                 Caveat.NOISY_RUNS: undecided & spread.from_history,
-                Caveat.ODD_BASELINE: differs & usual & (noise.sides >= ENOUGH_RUNS),
+                Caveat.ODD_BASELINE: differs & usual,
             },
             samples_needed(
                 undecided & ~spread.from_history,
@@ -146,7 +148,7 @@ def compare(
             interval_low=_finite(np.where(higher, least, -most)),
             interval_high=_finite(np.where(higher, most, -least)),
             p_value=p_value,
-            provisional=both & (noise.sides < ENOUGH_RUNS) & (base.runs < ENOUGH_RUNS),
+            provisional=both & ~settled,
             verdict=verdict,
             caveats=caveats,
         )

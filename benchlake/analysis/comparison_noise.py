@@ -5,14 +5,14 @@ from typing import NamedTuple
 import numpy as np
 
 from benchlake.analysis.distributions import f_cdf, log_variance_moments, t_critical
-from benchlake.analysis.figures import Flags, Floats, Ints
+from benchlake.analysis.figures import ENOUGH_RUNS, Flags, Floats, Ints
 
 WINDOW = 30
 """The earlier sides of a series that its noise is taken from."""
 _MOST_JUMPS = 4
 """Two spikes or four steps in a window are events; more are the way the series behaves."""
 _JUMP_CHANCE = 0.002
-_CROWD = 20
+_CROWD = 4
 """Series of one metric that it takes to learn anything from them."""
 _MOST_BORROWED_DF = 8.0
 _UNLIKE_THE_CROWD = 1e-4
@@ -27,7 +27,7 @@ class Noise(NamedTuple):
     """Whether `deviation` is a fraction; it is in the series' unit if a value was not positive."""
     df: Floats
     usual: Floats
-    """The median of the window."""
+    """The median of the last five sides: a level that has held for three is the usual one."""
 
     def take(self, positions: Ints) -> "Noise":
         """The entries at `positions`, where -1 stands for a series with no history."""
@@ -56,7 +56,7 @@ def between_runs(history: Floats) -> Noise:
         scale = np.where(relative, 1.0, np.fmax.reduce(np.abs(window), axis=1, initial=1e-300))
         levels = np.where(relative[:, None], np.log(window), window / scale[:, None])
         variance, steps = _without_jumps(np.sort(np.diff(levels, axis=1) ** 2, axis=1), sides - 1)
-    usual = np.sort(window, axis=1)[np.arange(len(window)), sides // 2]
+    usual = np.median(window[:, -ENOUGH_RUNS:], axis=1)
     return Noise(sides, np.sqrt(variance / 2) * scale, relative, _df(steps), usual)
 
 
@@ -91,7 +91,7 @@ def _without_jumps(squares: Floats, steps: Ints) -> tuple[Floats, Ints]:
 def moderate(variance: Floats, df: Floats, groups: Ints) -> tuple[Floats, Floats]:
     """Variances and degrees of freedom after learning from the other series of each group (-1: none).
 
-    Among thousands of short records some look quiet by luck, and a t-test has to distrust them all.
+    Among many short records some look quiet by luck, and a t-test has to distrust them all.
     This is Smyth's moderated variance (2004), made one-sided: a variance is only ever raised, and a
     series that is plainly noisier or quieter than its group gains next to nothing.
     """

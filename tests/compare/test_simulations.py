@@ -68,3 +68,15 @@ def test_a_quiet_series_is_not_drowned_by_its_noisy_neighbours():
     *history, tonight = nights(np.random.default_rng(3), 21, between)
     tonight.value[0] *= 1.05
     assert judge(history[-1], tonight, history).verdict[0] == "regression"
+
+
+def test_a_small_suite_finds_a_large_step_on_its_sixth_night_without_false_alarms():
+    rng, found = np.random.default_rng(4), []
+    for _ in range(60):
+        values = np.exp(0.02 * rng.normal(size=(10, 6)))
+        values[0, -1] *= 1.3
+        sides, noise = (side(values[:, [night]]) for night in (-2, -1)), between_runs(values[:, :-1])
+        found.append(compare(*sides, ["lower"] * 10, noise=noise, groups=np.zeros(10, int)).verdict)
+    regressed = np.array(found) == "regression"
+    assert regressed[:, 0].mean() >= 0.9
+    assert regressed[:, 1:].any(axis=1).mean() <= 0.05

@@ -135,6 +135,7 @@ def test_old_steps_spikes_and_gaps_are_not_noise_but_a_second_mode_is():
 
 def test_a_return_from_a_lucky_night_is_pointed_out():
     assert "baseline stands out" in judge([0.5], [1], history=[*around(1, 20), 0.5]).warnings(0)[0]
+    assert not judge([0.5], [1], history=[*around(1, 20), *around(0.5, 4)]).warnings(0)
 
 
 def test_runs_pool_into_one_side_and_count_once_each():
