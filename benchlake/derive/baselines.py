@@ -1,8 +1,8 @@
 """Which sides a side is compared with. This needs only the `runs` rows, the pins and the config."""
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from functools import cached_property
 from typing import NamedTuple
@@ -35,6 +35,8 @@ class Plan:
     """Where the other series take their latest value from."""
     why_past: str = ""
     noise: tuple[Past, ...] = ()
+    mates: tuple[Side, ...] = ()
+    """The track's other sides of the same night and commit, which may hold the rest of its benchmarks."""
 
 
 class Fork(NamedTuple):
@@ -108,18 +110,30 @@ class Timeline:
             return bisect_right(self.sides, time, key=lambda side: side.order[0])
         return bisect_right(self.sides, (time, depth), key=lambda side: side.order[:2])
 
+    def _around(self, at: datetime) -> list[Side]:
+        start = bisect_left(self._by_time, at - _NIGHT, key=_time)
+        return self._by_time[start : bisect_right(self._by_time, at + _NIGHT, key=_time)]
+
+    def mates(self, side: Side) -> tuple[Side, ...]:
+        night = self._around(side.started_at)
+        return tuple(mate for mate in night if mate.commit == side.commit and mate.side_id != side.side_id)
+
     def beside(self, side: Side) -> tuple[list[Side], str]:
-        """The sides that match one of another variant, nearest in time first, and what they share with it."""
+        """The sides that match one of another variant, nearest in time first, and how they match."""
         at = side.started_at
-        found, shared = self._by_commit.get(side.commit or "", []), "commit"
+        found, how = self._by_commit.get(side.commit or "", []), "of the same commit"
         if not found:
-            start = bisect_left(self._by_time, at - _NIGHT, key=_time)
-            found, shared = (
-                self._by_time[start : bisect_right(self._by_time, at + _NIGHT, key=_time)],
-                "night",
-            )
-        found = sorted(found, key=lambda other: (abs(other.started_at - at), other.side_id))
-        return [other for other in found if abs(other.started_at - found[0].started_at) <= _NIGHT], shared
+            found, how = self._around(at), "of the same night"
+        if not found and not side.commit:  # no code tells them apart, as with two storage systems
+            after = bisect_left(self._by_time, at, key=_time)
+            found = self._around(min(self._by_time[max(0, after - 1) : after + 1], key=_gap(at)).started_at)
+            how = "at the nearest time"
+        found = sorted(found, key=_gap(at))
+        return [other for other in found if abs(other.started_at - found[0].started_at) <= _NIGHT], how
+
+
+def _gap(at: datetime) -> Callable[[Side], tuple[timedelta, str]]:
+    return lambda side: (abs(side.started_at - at), side.side_id)
 
 
 def _time(side: Side) -> datetime:
@@ -137,12 +151,15 @@ class Planner:
         # After master is renamed to main, the one that is still measured counts.
         defaults.sort(key=lambda line: line.sides[-1].order)
         self._defaults = {line.track[:3]: line for line in defaults}
+        self._judged_by_default = {line.track[:2] for line in defaults}
 
     def plans(self, side: Side) -> list[Plan]:
         variant = side.track.variant
         bases = {base for base, candidate in self._config.compare.variants if candidate == variant}
         bases |= {run.versus for run in side.runs if run.versus and run.versus != variant}
-        return [self._baseline(side), *(self._variant(side, base) for base in sorted(bases))]
+        plans = [self._baseline(side), *(self._variant(side, base) for base in sorted(bases))]
+        mates = self._timelines[side.track].mates(side)
+        return [replace(plan, mates=mates) for plan in plans]
 
     def _baseline(self, side: Side) -> Plan:
         own, default = self._timelines[side.track], self._defaults.get(side.track[:3])
@@ -151,8 +168,12 @@ class Planner:
             if default:
                 past, why = default.at_fork(Fork.of(side.runs[0]))
                 why_none = f"none: the series is not in {why}"
+            elif side.track[:2] in self._judged_by_default:
+                # Its own previous side would let a pull request pass the gate at the second try.
+                why_none = "none: the default branch has no results from this machine"
+                past = Past(side.track, 0)
             else:
-                remark = " (the default branch has no results for this suite, variant and machine)"
+                remark = " (the default branch has no results for this suite and variant)"
                 why, why_none = why + remark, why_none + remark
         pins = (pin for pin in self._pinned if pin.track == side.track and pin.order < side.order)
         offers = tuple((pin, "the pinned side") for pin in pins)
@@ -160,11 +181,11 @@ class Planner:
 
     def _variant(self, side: Side, base: str) -> Plan:
         other = self._timelines.get(side.track._replace(variant=base))
-        found, shared = other.beside(side) if other else ([], "")
+        found, how = other.beside(side) if other else ([], "")
         why_none = f"none: variant {base} did not measure the series at this commit or in this night"
         if not other or not found:
             return Plan("variant", base, why_none)
-        offers = tuple((match, f"variant {base} of the same {shared}") for match in found)
+        offers = tuple((match, f"variant {base} {how}") for match in found)
         # Interleaving cancels the drift from night to night, so its runs show all the noise that counts.
         if sum(run.versus == base for run in side.runs) >= ENOUGH_RUNS:
             return Plan("variant", base, why_none, offers)

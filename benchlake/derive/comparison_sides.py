@@ -139,7 +139,18 @@ class Sides:
         reaches = [window.reach for window in windows.values()]
         reach = None if None in reaches else max(filter(None, reaches), default=0)
         noise = _noise([windows[past] for past in plan.noise], chosen=bool(plan.offers))
-        return Baseline(self._combine(offers, candidate, formats), noise, reach)
+        base = self._without_other_shares(self._combine(offers, candidate, formats), candidate, plan.mates)
+        return Baseline(base, noise, reach)
+
+    def _without_other_shares(self, base: Measured, candidate: Measured, mates: Sequence[Side]) -> Measured:
+        """A mate with no series in common is another shard or job: what it measured was not removed."""
+        for mate in mates:
+            if (places(base.codes, candidate.codes) >= 0).all():
+                break
+            codes = self.measured(mate).codes
+            if (places(codes, candidate.codes) < 0).all():
+                base = base.where(places(base.codes, codes) < 0)
+        return base
 
     def _latest(
         self, past: Past, why: str, window: Window, candidate: Measured, formats: set[str]

@@ -1,20 +1,20 @@
 """Keeps the table `comparisons`, one file for each side, equal to what a rebuild would give."""
 
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from typing import Any
 
 import numpy as np
 
 from benchlake import __version__
 from benchlake.config import Config
-from benchlake.derive.baselines import Plan, Planner
+from benchlake.derive.baselines import Plan, Planner, timelines_of
 from benchlake.derive.comparison_sides import Sides
 from benchlake.derive.pairing import pair
 from benchlake.derive.pins import read_pins
 from benchlake.ids import digest
 from benchlake.lake.parquet import Row, names_in, path_of, read_table, rows, write_table
-from benchlake.lake.runs import Side, read_runs
+from benchlake.lake.runs import Run, Side, read_runs
 from benchlake.lake.store import Store
 from benchlake.tables.comparisons import COMPARISONS
 
@@ -58,6 +58,19 @@ def read_comparisons(store: Store, side_ids: Iterable[str]) -> list[Row]:
     return rows(read_table(store, COMPARISONS, side_ids))
 
 
+def waiting_sides(runs: Iterable[Run], side_ids: Collection[str], config: Config) -> list[Side]:
+    """The latest sides of other variants that are compared with one of `side_ids`, but came before it."""
+    timelines = timelines_of(runs) if config.compare.variants else {}
+    planner = Planner(timelines, (), config)
+    latest = (line.sides[-1] for line in timelines.values())
+    return [
+        side
+        for side in latest
+        if side.side_id not in side_ids
+        and any(base.side_id in side_ids for plan in planner.plans(side) for base, _ in plan.offers)
+    ]
+
+
 def _settings(config: Config) -> str:
     """Patterns go in as lists, because their order counts."""
     compare = config.compare
@@ -83,6 +96,7 @@ def _entry(sides: Sides, side: Side, plans: Sequence[Plan], settings: str, reach
     for plan in plans:
         inputs += [plan.kind, plan.base_variant, plan.why_none, plan.why_past]
         inputs.append([(offer.revision, why) for offer, why in plan.offers])
+        inputs.append([mate.revision for mate in plan.mates])
         for past in filter(None, (plan.past, *plan.noise)):
             start = 0 if reach is None else max(0, past.end - reach)
             inputs.append(sides.timelines[past.track].revisions[start : past.end])

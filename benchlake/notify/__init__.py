@@ -24,7 +24,7 @@ def notify_night(store: Store, config: Config, night: Night, targets: Sequence[T
         return []
     with store.lock("notify"):
         outbox = Outbox.load(store)
-        outbox.add(news.of_variants(store, night, outbox.regressed))
+        outbox.add(news.of_variants(store, config, night, outbox.regressed))
         outbox.add(news.of_night(store, config, night))
         outbox.save(store)
         items = [*news.of_incidents(store), *outbox.items]

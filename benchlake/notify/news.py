@@ -1,21 +1,20 @@
 """What is worth telling."""
 
+from collections import Counter
 from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
 from zoneinfo import ZoneInfo
 
-import pyarrow.compute as pc
-
 from benchlake.config import Config
+from benchlake.derive.comparisons import read_comparisons, waiting_sides
 from benchlake.derive.incidents import to_notify
 from benchlake.ids import digest
 from benchlake.lake import Store
 from benchlake.lake.journal import join_shards, night_ids, read_night
-from benchlake.lake.parquet import Row, read_table, rows
-from benchlake.lake.runs import Track
+from benchlake.lake.parquet import Row
+from benchlake.lake.runs import Track, read_runs
 from benchlake.nights import Night
 from benchlake.notify.messages import Item
-from benchlake.tables.comparisons import COMPARISONS
 from benchlake.units import format_change, plural
 
 _RERUN_WITHIN = timedelta(hours=12)
@@ -30,15 +29,18 @@ def of_incidents(store: Store) -> list[Item]:
     ]
 
 
-def of_variants(store: Store, night: Night, regressed: dict[str, list[str]]) -> Iterator[Item]:
+def of_variants(
+    store: Store, config: Config, night: Night, regressed: dict[str, list[str]]
+) -> Iterator[Item]:
     """Settled regressions against another variant that are not in `regressed`, which is brought up to date.
 
     A series stays there through inconclusive nights, so that one near the threshold is not told again.
     """
-    table = read_table(store, COMPARISONS, night.side_ids)
+    waiting = waiting_sides(read_runs(store), night.side_ids, config)
     pairs: dict[str, list[Row]] = {}
-    for row in rows(table.filter(pc.field("kind") == "variant")):
-        pairs.setdefault(digest(_track(row), row["base_variant"]), []).append(row)
+    for row in read_comparisons(store, [*night.side_ids, *(side.side_id for side in waiting)]):
+        if row["kind"] == "variant":
+            pairs.setdefault(digest(_track(row), row["base_variant"]), []).append(row)
     for pair, compared in pairs.items():
         known = set(regressed.pop(pair, []))
         settled = (row for row in compared if row["verdict"] == "regression" and not row["provisional"])
@@ -54,7 +56,11 @@ def of_variants(store: Store, night: Night, regressed: dict[str, list[str]]) -> 
 def of_night(store: Store, config: Config, night: Night) -> Iterator[Item]:
     """A failed or empty night. The same trouble is news once a day, however often the night is rerun."""
     day = night.started_at.astimezone(ZoneInfo(config.schedule.timezone)).date()
-    troubles = {f"{f.kind} {f.source}": f"{f.source} ({f.kind}): {f.reason}" for f in night.failures}
+    troubles, seen = {}, Counter[str]()
+    for failure in night.failures:
+        what = f"{failure.source} ({failure.kind})"
+        seen[what] += 1  # sources may share a name, and an archive may have several bad members
+        troubles[f"{what} {seen[what]}"] = f"{what}: {failure.reason}"
     for shard in night.missing_shards:
         troubles[f"shard {shard}"] = f"Shard {shard}/{night.shards} did not report."
     for what, text in list(troubles.items())[:_MOST_FAILURES]:

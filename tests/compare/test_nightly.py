@@ -91,6 +91,26 @@ def test_tools_that_share_a_track_do_not_add_and_remove_each_other(lake):
     assert verdicts(rows_of(lake, add(lake, {"c": 1}, 4.1))) == {"a": "removed", "b": "removed", "c": "added"}
 
 
+def test_repeats_within_one_night_do_not_settle_a_verdict_against_another_night(lake):
+    for night, drift in enumerate([1, 1.06]):
+        repeats = [result({"a": drift * (1 + turn / 1000)}, night + turn / 1000) for turn in range(8)]
+        run_id = lake.collect(*repeats).run_ids[0]
+    row = rows_of(lake, run_id)["a"]
+    assert (row["verdict"], row["provisional"]) == ("regression", True)
+
+
+def test_shards_do_not_remove_each_others_benchmarks(lake):
+    add(lake, {"b": 1, "d": 1, "gone": 1}, 0)
+    assert verdicts(rows_of(lake, add(lake, {"c": 1}, 0.01))) == {"c": "added"}
+    # A new file moves the others to another shard.
+    first = add(lake, {"a": 1, "b": 1}, 1)
+    assert verdicts(rows_of(lake, first))["d"] == "removed"
+    second = add(lake, {"c": 1, "d": 1}, 1.01)
+    assert verdicts(rows_of(lake, first)) == {"a": "added", "b": "unchanged", "gone": "removed"}
+    assert verdicts(rows_of(lake, second)) == {"c": "unchanged", "d": "unchanged", "gone": "removed"}
+    assert_equals_a_rebuild(lake)
+
+
 def test_a_change_of_unit_is_not_a_verdict(lake):
     add(lake, {"a": 1}, 0)
     row = rows_of(lake, lake.collect(result({"a": [1000] * 3}, 1, unit="bytes")).run_ids[0])["a"]
@@ -107,8 +127,18 @@ def test_a_branch_without_a_merge_base_takes_the_latest_of_the_default_branch(la
     row = rows_of(lake, topic)["a"]
     assert (row["verdict"], row["base_run_ids"]) == ("unchanged", [latest])
     assert row["baseline"].startswith("the latest of main (the merge base is not known)")
-    elsewhere = add(lake, {"a": 2}, 5, branch="topic", machine="other")
-    assert "the default branch has no results" in rows_of(lake, elsewhere)["a"]["baseline"]
+
+
+def test_a_branch_is_its_own_baseline_only_if_the_default_branch_never_ran_the_suite(lake):
+    for night in (0, 1):
+        topic = add(lake, {"a": 2}, night, branch="topic", machine="other")
+    assert rows_of(lake, topic)["a"]["baseline"].startswith("the previous side (the default branch has no")
+    add(lake, {"a": 1}, 2)
+    row = rows_of(lake, topic)["a"]
+    assert (row["verdict"], row["baseline"]) == (
+        "added",
+        "none: the default branch has no results from this machine",
+    )
 
 
 def test_a_pin_holds_until_it_is_removed(lake, cli):
@@ -134,7 +164,8 @@ def test_variants_meet_whichever_arrives_first(lake, commit):
     lake.config = lake.config.model_copy(update={"compare": CompareSettings(variants=[("gcc", "clang")])})
     add(lake, {"a": 9}, 0, variant="gcc")
     clang = add(lake, {"a": 2}, 1, variant="clang", **commit)
-    assert rows_of(lake, clang, "variant")["a"]["baseline"].startswith("none: variant gcc")
+    meanwhile = "none: variant gcc" if commit else "variant gcc at the nearest time"
+    assert rows_of(lake, clang, "variant")["a"]["baseline"].startswith(meanwhile)
     gcc = add(lake, {"a": 1, "b": 1}, 5 if commit else 1.1, variant="gcc", **commit)
     found = rows_of(lake, clang, "variant")
     assert verdicts(found) == {"a": "regression", "b": "removed"}

@@ -1,7 +1,5 @@
 """`benchlake compare` on runs, commits and branches, and as the gate of a pull request."""
 
-import os
-import subprocess
 from dataclasses import replace
 
 import pytest
@@ -11,26 +9,15 @@ from benchlake.config import load_config
 from benchlake.derive.comparisons import read_comparisons, update_comparisons
 from benchlake.lake import open_lake
 from benchlake.results import SampleBuilder
+from tests.support import repository
 from tests.support.lakes import LakeBuilder, result
+from tests.support.repository import git
 
 GATE = "--fail-on-regression"
 
 
-def git(*arguments, day=1):
-    date = f"2023-12-{day:02d}T00:00:00Z"
-    done = subprocess.run(
-        ["git", "-c", "user.name=test", "-c", "user.email=test@example.org", *arguments],
-        env={**os.environ, "GIT_COMMITTER_DATE": date, "GIT_CONFIG_GLOBAL": os.devnull},
-        capture_output=True,
-        text=True,
-        check=True,
-    )
-    return done.stdout.strip()
-
-
 def commit(day):
-    git("commit", "--allow-empty", "-m", f"day {day}", day=day)
-    return git("rev-parse", "HEAD")
+    return repository.commit(f"day {day}", f"2023-12-{day:02d}T00:00:00Z")
 
 
 @pytest.fixture

@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from benchlake.config.compare import CompareSettings
 from benchlake.config.notify import NotifySettings
 from benchlake.derive.changes import update_changes
 from benchlake.derive.comparisons import update_comparisons
@@ -108,6 +109,23 @@ def test_a_failed_night_is_told_once_and_the_next_one_too(lake, hook):
     assert "kernels (timeout): timed out after 60 s" in message["message"]
     tell(lake, tomorrow(rerun), hook.url)
     assert len(hook.messages) == 2
+
+
+def test_failures_of_one_name_are_all_told(lake, hook):
+    failures = [Failure("python", "failed", f"exited with status {status}") for status in (4, 5)]
+    tell(lake, lake.collect(failures=failures), hook.url)
+    assert all(failure.reason in hook.messages[0]["message"] for failure in failures)
+
+
+def test_a_variant_regression_is_told_when_its_base_arrives_last(lake, hook):
+    lake.config = lake.config.model_copy(update={"compare": CompareSettings(variants=[("gcc", "clang")])})
+    lake.add_history({"sort": [2] * 6}, variant="clang")
+    night = lake.add_history({"sort": [1] * 6}, variant="gcc")
+    update_comparisons(lake.store, lake.config)
+    for _ in range(2):
+        tell(lake, night, hook.url)
+    (message,) = hook.messages
+    assert "Worse than gcc: sort time +100.0%" in message["message"]
 
 
 def test_a_missing_shard(lake, hook):
