@@ -16,6 +16,12 @@ _SECRET_NAME = re.compile(
     r"|(^|_)(PASS|AUTH|DSN)(_|$)",
     re.IGNORECASE,
 )
+_SECRET_OPTION = re.compile(
+    r"""(?:(?<!\S)--?[\w-]*{0}[= ]|{0}=)["']?([^\s"'&$-][^\s"'&]*)""".format(
+        r"(?:token|secret|password|passwd|(?:api|access)[-_]?key)"
+    ),
+    re.IGNORECASE,
+)
 _PASSWORD_IN_URL = re.compile(r"(://[^\s/:@\"']{0,200}:)[^\s/\"']{1,500}(?=@)")
 _SHORTEST = 4  # masking "1" or "yes" everywhere would hide the log, not a secret
 _SHORTEST_GUESS = 8
@@ -49,6 +55,11 @@ def expand(text: str, variables: Mapping[str, str] = os.environ) -> str:
 def remember(variables: Mapping[str, str]) -> None:
     """From now on redact those of `variables` whose names say that they are secrets."""
     _secrets.update(_named_secrets(variables))
+
+
+def remember_options(arguments: Iterable[str]) -> None:
+    """From now on redact the values of options such as `--password=VALUE` and `--api-key VALUE`."""
+    remember({f"SECRET_{at}": value for at, value in enumerate(_SECRET_OPTION.findall(" ".join(arguments)))})
 
 
 def remember_addresses(configured: Iterable[str]) -> None:

@@ -16,7 +16,7 @@ from benchlake.measure import process
 from benchlake.measure.environment import passing_facts
 from benchlake.readers import read_path
 from benchlake.results import Result
-from benchlake.secrets import expand, redact, redact_result, remember, remember_addresses
+from benchlake.secrets import expand, redact, redact_result, remember, remember_addresses, remember_options
 
 OUTPUT, CHECKOUT = "{output}", "{checkout}"
 
@@ -64,9 +64,9 @@ class Benchmark:
         remember(variables)
         remember_addresses(self.config.notify.urls)  # the command inherits their variables
         known = {**os.environ, **variables}
-        return process.Command(
-            [expand(place(word), known) for word in arguments], self.cwd, variables, timeout
-        )
+        words = [expand(place(word), known) for word in arguments]
+        remember_options(words)
+        return process.Command(words, self.cwd, variables, timeout)
 
     def execute(self, scratch: Path) -> Execution:
         """Run once, in a new folder under `scratch`. Raises `NoResult`."""

@@ -72,7 +72,7 @@ def _repeats(benchmark: Benchmark, folder: Path) -> Iterator[Labelled]:
 
 def _pairs(candidate: Benchmark, folder: Path) -> Iterator[Labelled]:
     source, config = candidate.source, candidate.config
-    variant = source.variant or config.labels.variant or "candidate"
+    variant = source.variant or "candidate"
     if variant == source.base_variant:
         raise UsageError(f'both commands have the variant "{variant}"; set base_variant to another name')
     base_cwd, _ = _places(source.base_cwd or source.cwd, config)

@@ -141,6 +141,14 @@ def test_secrets_reach_neither_log_nor_result_nor_reason(run, tmp_path, monkeypa
     assert "tok-0123456789" not in kept and "written-in-config" not in kept
 
 
+def test_a_secret_option_stays_out_of_the_log_and_the_result(run):
+    options = ["--db-password=written-as-option", "--api-key", "written-as-word", "--max-tokens", "40960000"]
+    (output,), _ = run(["./report", "1", *options])
+    log = Path(output.log).read_text()
+    assert "written-as" not in log + Path(output.path).read_text()
+    assert "--max-tokens 40960000" in log
+
+
 def test_a_command_that_prints_its_environment_does_not_leak_a_webhook(run, monkeypatch):
     monkeypatch.setenv("TEAM_CHAT", "jsons://chat.example.com/only-the-team-knows-this")
     Path("benchlake.toml").write_text('[notify]\nurls = ["${TEAM_CHAT}"]')
