@@ -6,16 +6,13 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
 from benchlake.cli.common import Common, print_json, warn
+from benchlake.cli.options import text_option
 from benchlake.errors import UsageError
-
-
-def _option(text: str, metavar: str) -> Any:
-    return typer.Option(help=text, metavar=metavar, show_default=False)
 
 
 def command(
@@ -24,11 +21,11 @@ def command(
         list[str] | None,
         typer.Argument(help="An incident's id, or a good and a bad commit.", metavar="[INCIDENT | GOOD BAD]"),
     ] = None,
-    good: Annotated[str, _option("A commit from before the change.", "COMMIT")] = "",
-    bad: Annotated[str, _option("A commit that has the change.", "COMMIT")] = "",
-    source: Annotated[str, _option("The configured command source to measure.", "NAME")] = "",
-    benchmark: Annotated[str, _option("Follow only this benchmark.", "PATTERN")] = "",
-    metric: Annotated[str, _option("Follow only this metric.", "PATTERN")] = "",
+    good: Annotated[str, text_option("A commit from before the change.", "COMMIT")] = "",
+    bad: Annotated[str, text_option("A commit that has the change.", "COMMIT")] = "",
+    source: Annotated[str, text_option("The configured command source to measure.", "NAME")] = "",
+    benchmark: Annotated[str, text_option("Follow only this benchmark.", "PATTERN")] = "",
+    metric: Annotated[str, text_option("Follow only this metric.", "PATTERN")] = "",
 ) -> None:
     """Find the commit that changed a benchmark. Run it again to resume."""
     from benchlake.derive.bisect_request import bisect_request

@@ -3,11 +3,12 @@
 import os
 import sys
 from enum import StrEnum
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from benchlake.cli.common import BAD_INPUT, PARTIAL, REGRESSION, Common, print_json, warn
+from benchlake.cli.options import OnlyMachine, OnlySuite, OnlyVariant
 from benchlake.errors import UsageError
 
 if TYPE_CHECKING:
@@ -22,10 +23,6 @@ class Format(StrEnum):
     markdown = "markdown"
     csv = "csv"
     json = "json"
-
-
-def _label(name: str) -> Any:
-    return typer.Option(help=f"Take only this {name} from the lake.", metavar="NAME", show_default=False)
 
 
 def command(
@@ -43,9 +40,9 @@ def command(
         float | None,
         typer.Option(help="Ignore smaller differences; 0.03 is 3%.", metavar="FRACTION", show_default=False),
     ] = None,
-    suite: Annotated[str, _label("suite")] = "",
-    variant: Annotated[str, _label("variant")] = "",
-    machine: Annotated[str, _label("machine")] = "",
+    suite: OnlySuite = "",
+    variant: OnlyVariant = "",
+    machine: OnlyMachine = "",
 ) -> int:
     """Compare two results, runs, commits or branches, benchmark by benchmark."""
     from benchlake.derive.compare_request import compare_request

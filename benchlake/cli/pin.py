@@ -1,15 +1,12 @@
 """`benchlake pin`."""
 
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
 from benchlake.cli.common import Common, print_json
+from benchlake.cli.options import OnlyMachine, OnlySuite, OnlyVariant, text_option
 from benchlake.errors import UsageError
-
-
-def _label(name: str) -> Any:
-    return typer.Option(help=f"Only for this {name}.", metavar="NAME", show_default=False)
 
 
 def command(
@@ -18,10 +15,10 @@ def command(
         str, typer.Argument(help="A run id, a commit, or a branch (its latest results).", show_default=False)
     ] = "",
     remove: Annotated[bool, typer.Option("--remove", help="Unpin WHAT, or everything.")] = False,
-    note: Annotated[str, typer.Option(help="Why.", metavar="TEXT", show_default=False)] = "",
-    suite: Annotated[str, _label("suite")] = "",
-    variant: Annotated[str, _label("variant")] = "",
-    machine: Annotated[str, _label("machine")] = "",
+    note: Annotated[str, text_option("Why.", "TEXT")] = "",
+    suite: OnlySuite = "",
+    variant: OnlyVariant = "",
+    machine: OnlyMachine = "",
 ) -> None:
     """Make a result the baseline of all that come after it. Without arguments, list the pins."""
     from benchlake.derive.compare_references import find_runs

@@ -1,0 +1,14 @@
+"""Options that several commands have in common."""
+
+from typing import Annotated, Any
+
+import typer
+
+
+def text_option(description: str, metavar: str = "NAME") -> Any:
+    return typer.Option(help=description, metavar=metavar, show_default=False)
+
+
+OnlySuite = Annotated[str, text_option("Take only this suite from the lake.")]
+OnlyVariant = Annotated[str, text_option("Take only this variant from the lake.")]
+OnlyMachine = Annotated[str, text_option("Take only this machine from the lake.")]
