@@ -7,6 +7,7 @@ from datetime import timedelta
 from functools import cached_property
 from itertools import pairwise
 
+from benchlake.derive.comparisons import waiting_sides
 from benchlake.derive.models import ModelChange
 from benchlake.derive.verdicts import in_order, why_nothing_judged
 from benchlake.lake.journal import join_shards, night_ids, read_night
@@ -31,7 +32,15 @@ class Findings:
 
     @cached_property
     def comparisons(self) -> list[Comparison]:
-        return [comparison for side in self.sides for comparison in self.view.comparisons(side)]
+        """The sides' own, and those in which they are the base of a variant that was collected earlier."""
+        view, side_ids = self.view, {side.side_id for side in self.sides}
+        waiting = waiting_sides(view.runs, side_ids, view.config)
+        return [one for side in self.sides for one in view.comparisons(side)] + [
+            one
+            for side in waiting
+            for one in view.comparisons(side)
+            if one.against is not None and any(row["base_side_id"] in side_ids for row in one.rows)
+        ]
 
     @cached_property
     def rows(self) -> list[Row]:
@@ -44,8 +53,24 @@ class Findings:
         return [row for row in self.rows if row["verdict"] == verdict and kind in (None, row["kind"])]
 
     @cached_property
+    def _interleaved(self) -> set[str]:
+        """The sides of base and candidate commands that were measured in turns."""
+        candidates = {run.side_id for run in self.runs if run.versus}
+        pairs = (row for row in self.rows if row["kind"] == "variant" and row["side_id"] in candidates)
+        return candidates | {row["base_side_id"] for row in pairs}
+
+    def is_regression(self, row: Row) -> bool:
+        """An interleaved pair answers for itself: a provisional drop since last night may be the machine."""
+        doubtful = row["provisional"] and row["kind"] == "baseline" and row["side_id"] in self._interleaved
+        return row["verdict"] == "regression" and not doubtful
+
+    @cached_property
+    def regressed(self) -> list[Row]:
+        return list(filter(self.is_regression, self.rows))
+
+    @cached_property
     def judged(self) -> int:
-        return sum(not why_nothing_judged([row]) for row in self.rows)
+        return sum(map(is_judged, self.rows))
 
     @cached_property
     def runs(self) -> list[Run]:
@@ -118,7 +143,7 @@ class Findings:
         counted = {series_id for incident in self.confirmed for series_id in incident["series_ids"]}
         return len(self.confirmed) + sum(
             not row["provisional"] and (row["kind"] == "variant" or row["series_id"] not in counted)
-            for row in self.with_verdict("regression")
+            for row in self.regressed
         )
 
     @cached_property
@@ -138,6 +163,10 @@ class Findings:
         """Where a series, a comparison's row or an incident belongs."""
         name = self.view.where(row) if "series_ids" in row else self.view.name(track_of(row))
         return f"{name}, against {row['base_variant']}" if row.get("kind") == "variant" else name
+
+
+def is_judged(row: Row) -> bool:
+    return not why_nothing_judged([row])
 
 
 def _is_minor(incident: Row) -> bool:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from benchlake.lake.parquet import Row
 from benchlake.report.blocks import Text, Tone
 from benchlake.report.comparison import series_name
-from benchlake.report.findings import Findings
+from benchlake.report.findings import Findings, is_judged
 from benchlake.units import plural
 
 _LONGEST_NAME = 90
@@ -15,7 +15,9 @@ _VERDICT_WORDS = {
     "improvement": "improved",
     "changed": "changed",
     "unchanged": "unchanged",
-    "inconclusive": "inconclusive",
+    "regression": "provisionally worse",
+    "inconclusive": "with no clear change",
+    "unjudged": "inconclusive",
     "removed": "not measured",
     "added": "without a baseline",
 }
@@ -54,7 +56,7 @@ def _example(name: str, count: int) -> str:
 def _of_incidents(text: str, tone: Tone, incidents: Sequence[Row]) -> _Clause:
     first = incidents[0]
     return _Clause(
-        text, tone, _example(f"{first['title']} since {first['started_at']:%Y-%m-%d}", len(incidents))
+        text, tone, _example(f"{first['title']}, since {first['started_at']:%Y-%m-%d}", len(incidents))
     )
 
 
@@ -62,11 +64,7 @@ def _news(found: Findings) -> Iterator[_Clause]:
     if confirmed := found.confirmed:
         yield _of_incidents(plural(len(confirmed), "regression") + " confirmed", "bad", confirmed)
     told = {series_id for incident in confirmed for series_id in incident["series_ids"]}
-    rows = [
-        row
-        for row in found.with_verdict("regression")
-        if row["kind"] == "variant" or row["series_id"] not in told
-    ]
+    rows = [row for row in found.regressed if row["kind"] == "variant" or row["series_id"] not in told]
     for provisional in (False, True):
         for kind in ("baseline", "variant"):
             if own := [row for row in rows if (row["kind"], bool(row["provisional"])) == (kind, provisional)]:
@@ -135,7 +133,10 @@ def _calm(found: Findings) -> _Clause:
 
 
 def _tally(rows: Sequence[Row]) -> str:
-    counts = Counter(row["verdict"] for row in rows)
+    counts = Counter(
+        "unjudged" if row["verdict"] == "inconclusive" and not is_judged(row) else row["verdict"]
+        for row in rows
+    )
     return ", ".join(
         f"{counts[verdict]:,} {word}" for verdict, word in _VERDICT_WORDS.items() if counts[verdict]
     )

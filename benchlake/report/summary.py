@@ -11,7 +11,7 @@ from benchlake.derive.verdicts import totals_of
 from benchlake.lake.parquet import Row, rows
 from benchlake.report import comparison as compared
 from benchlake.report import sections
-from benchlake.report.blocks import Block, Bullets, Grid, Heading, Paragraph, Text
+from benchlake.report.blocks import Block, Bullets, Cell, Grid, Heading, Paragraph, Text
 from benchlake.report.changes import incident_blocks
 from benchlake.report.findings import Findings
 from benchlake.report.headline import headline
@@ -46,7 +46,7 @@ class Summary:
     def to_json(self) -> dict[str, Any]:
         """Everything that the summary rests on, with no row left out."""
         counts = ("headline", "regressions", "provisional_regressions", "judged")
-        return {name: getattr(self, name) for name in counts} | _plain(self._details)
+        return {name: getattr(self, name) for name in counts} | dict(_plain(self._details))
 
 
 def _plain(value: Any) -> Any:
@@ -77,7 +77,7 @@ def summarise(found: Findings) -> Summary:
         verdict.text,
         blocks,
         found.regressions,
-        sum(bool(row["provisional"]) for row in found.with_verdict("regression")),
+        sum(bool(row["provisional"]) for row in found.regressed),
         found.judged,
         _plain([_artifact_row(row) for row in found.rows[:_ARTIFACT_ROWS]]),
         details,
@@ -96,7 +96,7 @@ def _sections(found: Findings) -> Iterator[tuple[str, Sequence[Block]]]:
         "Suspected steps, not yet confirmed",
         _incidents(found, found.active("suspected", "regression", "changed")),
     )
-    yield "Regressions", sections.verdict_blocks(found, found.with_verdict("regression"))
+    yield "Regressions", sections.verdict_blocks(found, found.regressed)
     yield "Failures and missing results", sections.failure_blocks(found)
     yield "Models that changed", model_section(found)
     yield "Other changes", sections.other_incident_blocks(found)
@@ -130,9 +130,9 @@ def _comparisons(found: Findings) -> list[Block]:
     full = [one for one in ranked if not (_all_added(one.rows) and one.side.side_id in seen)][:_MOST_IN_FULL]
     blocks: list[Block] = []
     for one in full:
-        blocks += [Heading(view.title(one.side, one.against), 3), *_comparison(one.rows)]
+        blocks += [Heading(view.title(one.side, one.against), 3), *_comparison(found, one.rows)]
     if others := [one for one in ranked if not any(one is shown for shown in full)]:
-        lines = [
+        lines: list[list[Cell]] = [
             [view.title(one.side, one.against), compared.headline(one.rows), sections.main_baseline(one.rows)]
             for one in others[:_MOST_IN_BRIEF]
         ]
@@ -158,12 +158,12 @@ def _first_results(table: list[Row]) -> list[Block]:
     return [grid, *sections.rest(table, _SMALL_COMPARISON)]
 
 
-def _comparison(table: list[Row]) -> list[Block]:
+def _comparison(found: Findings, table: list[Row]) -> list[Block]:
     """Its regressions stand further up already."""
     blocks: list[Block] = [Paragraph(compared.headline(table)), compared.baselines(table)]
     if _all_added(table):
         return blocks + _first_results(table)
-    if others := [row for row in table if row["verdict"] != "regression"]:
+    if others := [row for row in table if not found.is_regression(row)]:
         blocks += compared.series_blocks(others, None if len(others) <= _SMALL_COMPARISON else 3)
     totals = [total for total in totals_of(table) if total["benchmarks"] > 1]
     return [*blocks, compared.totals_grid(totals[: sections.MOST_ROWS])] if totals else blocks

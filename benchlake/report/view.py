@@ -101,7 +101,7 @@ class LakeView:
         ends = {row["values"]: row["counts"] for row in self.series["last_run_id"].value_counts().to_pylist()}
 
         def stands(side: Side, last: Side) -> bool:
-            held = sum(ends.get(run_id, 0) for run_id in side.run_ids)
+            held: int = sum(ends.get(run_id, 0) for run_id in side.run_ids)
             if not held or abs(last.started_at - side.started_at) > ONE_NIGHT:
                 return False
             return 2 * held > len(read_table(self.store, SUMMARIES, side.run_ids, ["series_id"])[0].unique())

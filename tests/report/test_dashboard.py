@@ -101,6 +101,7 @@ def test_from_the_front_page_to_an_incident_to_its_series(page, site):
     assert chart(page, "data.map(trace => trace.y.length).slice(2)") == [NIGHTS, NIGHTS]
     values = chart(page, "data[2].y")
     assert values == pytest.approx([2.0] * STEP + [2.4] * (NIGHTS - STEP), rel=0.02)
+    assert chart(page, "calcdata[2][0].x") == FIRST_NIGHT.timestamp() * 1000
     assert chart(page, "layout.shapes.length") == 1
     assert page.locator(".legendtext").all_text_contents() == ["noise band (±2σ)", "level", "bench", IMAGE]
     page.go_back()

@@ -7,7 +7,7 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from benchlake.errors import StorageError, UsageError
 from benchlake.lake.measured import withdraw_runs
-from benchlake.lake.store import FolderStore
+from benchlake.lake.store import FolderStore, open_store
 from benchlake.nights import Failure
 from benchlake.report.publish import publish
 from tests.report.published import noisy
@@ -153,6 +153,15 @@ def test_a_machine_that_stopped_is_missing(lake):
     lake.night(*(result({"sort": 1 + night / 1e4}, night) for night in range(5)), machine="old")
     lake.night(*(noisy(LEVELS, night) for night in range(9)))
     assert "old has given no result since 2024-01-05" in lake.front_page()
+
+
+def test_a_bucket_gets_the_same_site_as_a_folder(lake, bucket):
+    lake.steady(LEVELS, 3)
+    lake.publish()
+    publish(lake.store, lake.config.model_copy(update={"site": f"{bucket}/site"}))
+    remote = open_store(f"{bucket}/site")
+    assert remote.read("index.html").decode() == lake.front_page()
+    assert {name[:16] for name in remote.list("benchlake-data")} >= referred_to(lake)
 
 
 def test_prometheus_holds_the_latest_figures_only(lake):

@@ -3,6 +3,7 @@ from dataclasses import replace
 
 import pytest
 
+from benchlake.config import load_config
 from benchlake.derive.triage import triage_incident
 from benchlake.nights import Failure, Skipped
 from benchlake.report.blocks import Heading
@@ -50,6 +51,26 @@ def test_a_regression_without_history_is_provisional(lake):
     assert summary.headline.startswith("1 provisional regression (sort time ")
     assert (summary.regressions, summary.provisional_regressions) == (0, 1)
     assert summary.rows[0]["benchmark"] == "sort"
+
+
+def test_variants_are_compared_whichever_came_first(lake, tmp_path):
+    (tmp_path / "benchlake.toml").write_text('[compare]\nvariants = [["gcc", "clang"]]\n')
+    lake.config = load_config()
+    lake.night(noisy(SLOWER, 0), variant="clang")
+    summary = lake.night(noisy(LEVELS, 0), variant="gcc")
+    assert "regression of clang against gcc (sort time" in summary.headline
+
+
+def test_a_slower_machine_does_not_fail_an_interleaved_pair(lake):
+    for night, level in enumerate([1.0, 1.2]):
+        base, candidate = (noisy({"sort": level + shift}, night) for shift in (0, 1e-6))
+        base.labels |= {"variant": "base"}
+        candidate.labels |= {"variant": "candidate", "versus": "base"}
+        summary = lake.night(base, candidate)
+    assert (summary.regressions, summary.provisional_regressions) == (0, 0)
+    assert summary.headline == (
+        "No new regression found (2 provisionally worse); variant candidate against base: 1 unchanged."
+    )
 
 
 def test_a_step_is_suspected_then_confirmed_once_then_still_open(lake):

@@ -21,7 +21,9 @@ def browser():
 @pytest.fixture
 def page(browser):
     """An offline page. A console error, a dialog or a request for the network fails the test."""
-    context = browser.new_context(offline=True, viewport={"width": 1280, "height": 900})
+    context = browser.new_context(
+        offline=True, timezone_id="Asia/Tokyo", viewport={"width": 1280, "height": 900}
+    )
     opened = context.new_page()
     faults = []
     opened.on("console", lambda message: message.type == "error" and faults.append(message.text))

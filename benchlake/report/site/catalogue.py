@@ -83,8 +83,9 @@ def _beside(series: pa.Table, other: pa.Table) -> pa.Table:
 
 
 def write_incidents(site: Site, view: LakeView) -> str:
-    """Open ones first, by importance; then the rest, newest first."""
+    """Open ones by importance, improvements last; then the rest, newest first."""
     active = among(view.incidents, "status", ["open", "suspected"])
+    active = active.take(pc.sort_indices(pc.equal(active["verdict"], "improvement").combine_chunks()))
     ended = among(view.incidents, "status", ["recovered", "withdrawn"]).sort_by(
         [("started_at", "descending")]
     )

@@ -85,7 +85,7 @@ def _tiles(found: Findings) -> list[tuple[int, str, str, str]]:
     )
     missing = len(found.with_verdict("removed", "baseline")) + len(found.overdue)
     suspected = len(found.active("suspected", "regression", "changed"))
-    worse, better = (len(found.with_verdict(verdict)) for verdict in ("regression", "improvement"))
+    worse, better = len(found.regressed), len(found.with_verdict("improvement"))
     measured = sum(row["kind"] == "baseline" and row["verdict"] != "removed" for row in found.rows)
     return [
         (

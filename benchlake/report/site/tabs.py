@@ -14,10 +14,10 @@ from benchlake.lake.history import positions
 from benchlake.lake.parquet import Row, read_table, rows
 from benchlake.lake.runs import Run, Side
 from benchlake.report import comparison as compared
-from benchlake.report.blocks import Block, Paragraph
+from benchlake.report.blocks import Block, Heading, Paragraph
 from benchlake.report.html import to_html
 from benchlake.report.io import KINDS, io_blocks
-from benchlake.report.models import history_blocks
+from benchlake.report.models import fingerprint_blocks, history_blocks
 from benchlake.report.sections import urgency
 from benchlake.report.site.catalogue import columns
 from benchlake.report.site.files import Site
@@ -36,6 +36,7 @@ _COMPARED = (
     "verdict", "provisional", "warnings",
 )  # fmt: skip
 _DRAWN_SAMPLES = 20
+_MOST_MODELS = 100
 _MOST_PHASES_IN_FULL = 60
 
 
@@ -135,11 +136,26 @@ def _pipeline_pages(site: Site, view: LakeView, sides: Sequence[Side]) -> Iterat
 
 
 def _model_pages(site: Site, view: LakeView) -> Iterator[Page]:
-    if runs := [(run.run_id, run.revision) for run in view.runs if FINGERPRINTS.name in run.tables]:
-        file = site.cached(
-            ("models", runs), lambda: {"html": str(to_html(history_blocks(view.models.history())))}
-        )
-        yield {"id": "all", "name": "Every change of every model, newest first.", "file": file}
+    if runs := [run for run in view.runs if FINGERPRINTS.name in run.tables]:
+        inputs = ("models", [(run.run_id, run.revision) for run in runs], view.shown)
+        file = site.cached(inputs, partial(_models, view, runs))
+        yield {
+            "id": "all",
+            "name": "Each model's changes, newest first, and its latest fingerprint.",
+            "file": file,
+        }
+
+
+def _models(view: LakeView, runs: Sequence[Run]) -> dict[str, str]:
+    blocks = history_blocks(view.models.history())
+    latest = {(run.track, run.source): run for run in runs if run.track in view.shown}
+    for run in latest.values():
+        blocks.append(Heading(f"Latest fingerprints: {view.name(run.track)}"))
+        models = rows(read_table(view.store, FINGERPRINTS, [run.run_id]))
+        blocks += fingerprint_blocks(models[:_MOST_MODELS], level=3)
+        if models[_MOST_MODELS:]:
+            blocks.append(Paragraph(f"And {len(models) - _MOST_MODELS:,} more, in the table fingerprints."))
+    return {"html": str(to_html(blocks))}
 
 
 def _io_pages(site: Site, view: LakeView, sides: Sequence[Side]) -> Iterator[Page]:

@@ -94,9 +94,9 @@ function lineTrace({ series, points, label }, at, size) {
   };
 }
 
-function stepMarks(points, steps) {
+function stepMarks(points, steps, onAxis) {
   const ink = (step) => colour(toneOfChange(step).replace("plain", "dim"));
-  const between = ({ at }) => (points[at].x + points[Math.max(at - 1, 0)].x) / 2;
+  const between = ({ at }) => onAxis((points[at].x + points[Math.max(at - 1, 0)].x) / 2);
   return {
     shapes: steps.map((step) => ({
       type: "line", x0: between(step), x1: between(step), yref: "paper", y0: 0, y1: 1,
@@ -121,6 +121,8 @@ function historyChart(lines, changes, { evenly = false, height = 420, shared = f
   const node = el("div.chart", { tabindex: 0, role: "group", "aria-label": `History of ${series.name}. Arrow keys move between runs.` });
   const readout = el("p.readout", { "aria-live": "polite" });
   const under = series.noise == null ? [] : bandTraces(lines[0], steps, size);
+  // Plotly would show a number of milliseconds in the viewer's time zone.
+  const onAxis = (x) => (evenly || x == null ? x : new Date(x).toISOString().slice(0, -1).replace("T", " "));
   let cursor = points.length - 1;
 
   const read = (line, at) => {
@@ -142,16 +144,17 @@ function historyChart(lines, changes, { evenly = false, height = 420, shared = f
     if (!seen.length) return { x: { autorange: true }, y: { autorange: true } };
     const [low, high] = [Math.min(...seen), Math.max(...seen)];
     const margin = Math.max((high - low) * 0.12, Math.abs(high) * (series.noise || 0.005), 1e-12);
-    return { x: { range: [from, to] }, y: { range: [low - margin, high + margin] } };
+    return { x: { range: [from, to].map(onAxis) }, y: { range: [low - margin, high + margin] } };
   };
   const show = (from, to) => {
     const { x, y } = ranges(from, to);
     if (shared) remember({ from: x.range && String(Math.floor(from)), to: x.range && String(Math.ceil(to)) });
-    return plot(node, [...under, ...lines.map((line, at) => lineTrace(line, at, size))], {
+    const traces = [...under, ...lines.map((line, at) => lineTrace(line, at, size))];
+    return plot(node, traces.map((trace) => ({ ...trace, x: trace.x.map(onAxis) })), {
       height, hovermode: "closest", hoverdistance: 60, showlegend: shared, legend: { orientation: "h", x: 0, y: -0.2 },
       xaxis: axis({ type: evenly ? "linear" : "date", showgrid: false, title: shared ? { text: title } : {}, ...x }),
       yaxis: axis({ fixedrange: true, ticksuffix: literal(` ${unit}`), exponentformat: "SI", ...y }),
-      ...stepMarks(points, steps),
+      ...stepMarks(points, steps, onAxis),
     });
   };
   /** The span of the points first..last, with some room; none where that is all of them. */

@@ -3,7 +3,7 @@
 const PANELS = [
   { title: "Samples", metrics: { samples_per_second: "samples" } },
   {
-    title: "Workload and disks",
+    title: "Workload, disks",
     metrics: { bytes_per_second: "workload", disk_read_bytes_per_second: "disk read", disk_write_bytes_per_second: "disk write" },
   },
   { title: "CPU", metrics: { cpu_user: "CPU user", cpu_system: "CPU system", cpu_iowait: "CPU iowait" } },
