@@ -97,22 +97,25 @@ def compare(
         differs = (p_value <= alpha) & large
         same = np.maximum(-least, most) <= min_change + _ROUNDING
         worse = np.where(higher, shift < 0, shift > 0)
+        usual = np.abs(scale.shift(noise.usual, candidate.value)) < np.minimum(margin, np.abs(shift) / 2)
+        # One lucky night would otherwise fail every comparison with it.
+        lucky = differs & usual & worse & (higher | lower)
         verdict = np.select(
             [
                 base.runs == 0,
                 candidate.runs == 0,
+                lucky,
                 differs & ~(higher | lower),
                 differs & worse,
                 differs,
                 same,
             ],
-            ["added", "removed", "changed", "regression", "improvement", "unchanged"],
+            ["added", "removed", "inconclusive", "changed", "regression", "improvement", "unchanged"],
             "inconclusive",
         )
 
-        undecided = (verdict == "inconclusive") & np.isfinite(error)
+        undecided = (verdict == "inconclusive") & np.isfinite(error) & ~lucky
         suspect = large & (np.abs(shift) > margin)
-        usual = np.abs(scale.shift(noise.usual, candidate.value)) < np.minimum(margin, np.abs(shift) / 2)
         pulled = np.abs(mean_change - change) > np.maximum(min_change, 0.01)
         caveats = Caveat.code(
             {

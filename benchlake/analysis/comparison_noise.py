@@ -51,7 +51,7 @@ def between_runs(history: Floats) -> Noise:
     """
     window = _latest(history)
     sides = np.isfinite(window).sum(axis=1)
-    relative = ~(window <= 0).any(axis=1)
+    relative = np.asarray(~(window <= 0).any(axis=1))
     with np.errstate(all="ignore"):
         scale = np.where(relative, 1.0, np.fmax.reduce(np.abs(window), axis=1, initial=1e-300))
         levels = np.where(relative[:, None], np.log(window), window / scale[:, None])

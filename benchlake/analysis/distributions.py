@@ -73,7 +73,7 @@ def _beta_cdf(point: Floats, first: Floats, second: float) -> Floats:
     with np.errstate(divide="ignore"):
         front = np.exp(a * np.log(x) + b * np.log1p(-x) - _log_beta(first, np.array(second))) / a
     area = front / _continued_fraction(x, a, b)
-    return np.where(mirrored, 1 - area, area)
+    return np.asarray(np.where(mirrored, 1 - area, area))
 
 
 def _continued_fraction(x: Floats, a: Floats, b: Floats) -> Floats:

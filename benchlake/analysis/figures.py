@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from benchlake.analysis.summary import Floats, summarize
+from benchlake.analysis.summary import Floats as Floats
+from benchlake.analysis.summary import summarize
 
 Ints = NDArray[np.int64]
 Flags = NDArray[np.bool_]

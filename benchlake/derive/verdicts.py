@@ -33,8 +33,8 @@ def totals_of(rows: Iterable[Row]) -> list[dict[str, Any]]:
     totals = []
     for (metric, better), members in sorted(groups.items()):
         means = [(row["base_mean"], row["candidate_mean"]) for row in members if _has_ratio(row)]
-        before, after = np.array(means).reshape(-1, 2).T
-        improvement = total_improvement(before, after, better)
+        sides = np.array(means, dtype=np.float64).reshape(-1, 2)
+        improvement = total_improvement(sides[:, 0], sides[:, 1], better)
         totals.append(
             {
                 "metric": metric,

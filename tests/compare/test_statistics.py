@@ -133,9 +133,20 @@ def test_old_steps_spikes_and_gaps_are_not_noise_but_a_second_mode_is():
     assert list(noise.sides) == [30, 30, 20, 30]
 
 
-def test_a_return_from_a_lucky_night_is_pointed_out():
-    assert "baseline stands out" in judge([0.5], [1], history=[*around(1, 20), 0.5]).warnings(0)[0]
-    assert not judge([0.5], [1], history=[*around(1, 20), *around(0.5, 4)]).warnings(0)
+@pytest.mark.parametrize(
+    ("lately", "candidate", "verdict", "odd"),
+    [
+        ([0.5], 1, "inconclusive", True),
+        ([0.5], 1.3, "regression", False),
+        ([0.5, 0.501, 0.5], 1, "regression", False),
+        ([2], 1, "improvement", True),
+    ],
+    ids=["a lucky night", "worse than usual too", "a lost improvement", "a mended regression"],
+)
+def test_a_return_to_the_usual_level_is_no_regression(lately, candidate, verdict, odd):
+    found = judge(lately[-1:], [candidate], history=[*around(1, 20), *lately])
+    assert found.verdict[0] == verdict
+    assert ["baseline stands out" in text for text in found.warnings(0)] == [True] * odd
 
 
 def test_runs_pool_into_one_side_and_count_once_each():
