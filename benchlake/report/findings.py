@@ -18,6 +18,7 @@ from benchlake.report.view import ONE_NIGHT, Comparison, LakeView, among, track_
 
 _RETIRED_AFTER = timedelta(days=14)
 _MOST_NIGHTS = 100
+_MUCH_WORSE = -0.3
 _SETTLED = ("expected", "muted")
 
 
@@ -67,6 +68,18 @@ class Findings:
     @cached_property
     def regressed(self) -> list[Row]:
         return list(filter(self.is_regression, self.rows))
+
+    @cached_property
+    def doubtful(self) -> list[Row]:
+        """Much worse, yet inconclusive; the worst first. Series that always swing that much are left out."""
+        noisy = {row["series_id"] for row in self.too_noisy}
+        return [
+            row
+            for row in self.with_verdict("inconclusive")
+            if row["better"]
+            and (row["trimmed_improvement"] or 0) < _MUCH_WORSE
+            and row["series_id"] not in noisy
+        ]
 
     @cached_property
     def judged(self) -> int:

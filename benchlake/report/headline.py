@@ -39,7 +39,7 @@ def headline(found: Findings) -> Text:
         clauses = [*faults, _Clause("nothing new was collected", "warn"), earlier, *others]
     else:
         clauses = [*news, *faults] if news else [*faults, _calm(found)]
-    clauses += _standing(found)
+    clauses += [*_doubts(found), *_standing(found)]
     named = next((clause for clause in clauses if clause.example), None)
     sentence = "; ".join(clause.text + (clause.example if clause is named else "") for clause in clauses)
     tones = {clause.tone for clause in clauses}
@@ -73,6 +73,11 @@ def _news(found: Findings) -> Iterator[_Clause]:
         yield _of_incidents(plural(len(suspected), "suspected step"), "warn", suspected)
 
 
+def _how_much_worse(row: Row) -> str:
+    amount = f" {-row['improvement']:.1%} worse" if (row["improvement"] or 0) < 0 else ""
+    return f"{series_name(row)} {row['metric']}{amount}"
+
+
 def _regressed(rows: Sequence[Row]) -> _Clause:
     worst, pairs = rows[0], {(row["variant"], row["base_variant"]) for row in rows}
     count = plural(len(rows), "provisional regression" if worst["provisional"] else "regression")
@@ -82,8 +87,7 @@ def _regressed(rows: Sequence[Row]) -> _Clause:
         text = f"{count} of {worst['variant']} against {worst['base_variant']}"
     else:
         text = f"{count} between variants"
-    amount = f" {-worst['improvement']:.1%} worse" if (worst["improvement"] or 0) < 0 else ""
-    example = _example(f"{series_name(worst)} {worst['metric']}{amount}", len(rows))
+    example = _example(_how_much_worse(worst), len(rows))
     return _Clause(text, "warn" if worst["provisional"] else "bad", example)
 
 
@@ -102,6 +106,12 @@ def _faults(found: Findings) -> Iterator[_Clause]:
         yield _Clause(f"{' and '.join(names)} failed", "bad")
     if names := [plural(*counted) for counted in missing if counted[0]]:
         yield _Clause(f"{' and '.join(names)} missing", "warn")
+
+
+def _doubts(found: Findings) -> Iterator[_Clause]:
+    if rows := found.doubtful:
+        text = f"{plural(len(rows), 'series', 'series')} may be much worse"
+        yield _Clause(text, "warn", _example(_how_much_worse(rows[0]), len(rows)))
 
 
 def _standing(found: Findings) -> Iterator[_Clause]:

@@ -98,6 +98,7 @@ def _sections(found: Findings) -> Iterator[tuple[str, Sequence[Block]]]:
     )
     yield "Regressions", sections.verdict_blocks(found, found.regressed)
     yield "Failures and missing results", sections.failure_blocks(found)
+    yield "Possibly much worse", sections.verdict_blocks(found, found.doubtful, 5)
     yield "Models that changed", model_section(found)
     yield "Other changes", sections.other_incident_blocks(found)
     yield "Comparisons", _comparisons(found)

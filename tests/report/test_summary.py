@@ -38,6 +38,14 @@ def test_too_few_samples_judge_nothing(lake):
     assert (summary.headline, summary.judged) == ("Nothing could be judged (1 inconclusive).", 0)
 
 
+def test_a_large_drop_is_named_even_when_inconclusive(lake):
+    lake.night(result({"write": 1.0}, 0))
+    summary = lake.night(result({"write": 3.0}, 1))
+    assert summary.headline.endswith("; 1 series may be much worse (write time 200.0% worse).")
+    assert (summary.regressions, summary.provisional_regressions) == (0, 0)
+    assert "Possibly much worse" in lake.front_page()
+
+
 def test_a_quiet_night_names_its_baseline(lake):
     summary = lake.steady(LEVELS, 12)
     assert summary.headline == "No new regression found (3 unchanged)."
