@@ -13,7 +13,8 @@ from benchlake.nights import Failure, Night
 from benchlake.tables.core import FAILURES
 
 _FOLDER = "nights"
-_SHARDS_START_WITHIN = timedelta(hours=12)
+_SHARDS_START_WITHIN = timedelta(hours=8)
+_LOOK_BACK = timedelta(hours=36)
 
 
 def record_night(store: Store, night: Night) -> None:
@@ -53,17 +54,38 @@ def latest_night(store: Store) -> Night | None:
     return night
 
 
+def _sharded_like(store: Store, night: Night) -> list[Night]:
+    """The recent nights with as many shards, `night` among them, oldest first."""
+    found = {night.night_id: night}
+    for night_id in reversed(night_ids(store)):
+        other = read_night(store, night_id)
+        if night.started_at - other.started_at > _LOOK_BACK:
+            break
+        if other.shards == night.shards:
+            found.setdefault(night_id, other)
+    return [found[night_id] for night_id in sorted(found)]
+
+
+def _round_of(night: Night, nights: list[Night]) -> dict[int, Night]:
+    """Each shard's part in the round of `night`. A shard that comes again with new runs opens the next
+    round, unless it is making up for a failure."""
+    shares: dict[int, Night] = {}
+    for other in nights:
+        before = shares.get(other.shard)
+        again = before and before.run_ids and other.run_ids and not before.failures
+        if again or any(other.started_at - one.started_at > _SHARDS_START_WITHIN for one in shares.values()):
+            if other.night_id > night.night_id:
+                break
+            shares = {}
+        shares[other.shard] = other
+    return shares | {night.shard: night}
+
+
 def join_shards(store: Store, night: Night) -> Night:
     """`night` together with what the other shards did in the same night; names those that did nothing."""
     if night.shards == 1:
         return night
-    shares = {night.shard: night}
-    for night_id in reversed(night_ids(store)):
-        other = read_night(store, night_id)
-        if night.started_at - other.started_at > _SHARDS_START_WITHIN or len(shares) == night.shards:
-            break
-        if other.shards == night.shards:
-            shares.setdefault(other.shard, other)
+    shares = _round_of(night, _sharded_like(store, night))
     parts = [shares[shard] for shard in sorted(shares)]
     return replace(
         night,

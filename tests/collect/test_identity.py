@@ -156,3 +156,6 @@ def test_shards_are_disjoint_and_a_missing_one_is_named(paths):
     )
     joined = latest_night(open_lake("lake"))
     assert len(joined.run_ids) == 5 and not joined.missing_shards
+    write_result("in/0.json", {"BM_0": 1}, night=1)
+    collect(*paths, shard="0/3")
+    assert latest_night(open_lake("lake")).missing_shards == [1, 2]
