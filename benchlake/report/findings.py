@@ -73,13 +73,8 @@ class Findings:
     def doubtful(self) -> list[Row]:
         """Much worse, yet inconclusive; the worst first. Series that always swing that much are left out."""
         noisy = {row["series_id"] for row in self.too_noisy}
-        return [
-            row
-            for row in self.with_verdict("inconclusive")
-            if row["better"]
-            and (row["trimmed_improvement"] or 0) < _MUCH_WORSE
-            and row["series_id"] not in noisy
-        ]
+        unsure = (row for row in self.with_verdict("inconclusive") if row["series_id"] not in noisy)
+        return sorted((row for row in unsure if row["better"] and _change(row) < _MUCH_WORSE), key=_change)
 
     @cached_property
     def judged(self) -> int:
@@ -180,6 +175,12 @@ class Findings:
 
 def is_judged(row: Row) -> bool:
     return not why_nothing_judged([row])
+
+
+def _change(row: Row) -> float:
+    """The improvement without outliers, where there were samples enough to tell them."""
+    trimmed = row["trimmed_improvement"]
+    return float((row["improvement"] or 0) if trimmed is None else trimmed)
 
 
 def _is_minor(incident: Row) -> bool:
