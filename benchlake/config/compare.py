@@ -15,7 +15,7 @@ _BUILT_IN_MIN_CHANGES = {
     "own_time": 0.1,
     "builtin-*:own_time": 0.75,
     "builtin-checkpoint:*": 0.75,
-    "builtin-*:latency": 0.75,
+    "builtin-*:latency": 0.5,
     "builtin-train:*samples_per_second": 0.15,
     "builtin-train:train_*": 0.15,
 }
