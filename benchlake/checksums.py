@@ -7,7 +7,7 @@ Buffer = bytes | bytearray | memoryview
 
 def crc32c(data: Buffer, running: int = 0) -> int:
     """The CRC of `data`, or of a stream that `data` continues when `running` is its CRC so far."""
-    return int(google_crc32c.extend(running, data))  # type: ignore[no-untyped-call]
+    return int(google_crc32c.extend(running, data))
 
 
 def mask(crc: int) -> int:

@@ -175,8 +175,3 @@ class Models:
 
 def _state(run: Run) -> tuple[str, str]:
     return run.info.get("models_hash", run.run_id), run.info.get("complete", "")
-
-
-def model_changes(store: Store, before: Side, after: Side, runs: Iterable[Run] | None = None) -> list[str]:
-    """Sentences for an incident. For many incidents, keep one `Models` and call `between`."""
-    return [str(change) for change in Models(store, runs).between(before, after)]

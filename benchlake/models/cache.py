@@ -16,7 +16,7 @@ Reader = Callable[[str, Files], Contents]
 _UNUSED_SECONDS = 90 * 24 * 3600
 
 
-def cache_folder() -> str:
+def _cache_folder() -> str:
     return os.path.join(
         os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"), "benchlake/models"
     )
@@ -32,7 +32,7 @@ class Readings:
 
     def read(self, reader: Reader, path: str) -> Contents:
         key = digest(__version__, reader.__module__, reader.__name__, os.path.abspath(path))
-        entry = os.path.join(cache_folder(), f"{key}.json")
+        entry = os.path.join(_cache_folder(), f"{key}.json")
         if self.reuse and (known := self._recall(entry)):
             return known
         began, clock = time.time_ns(), time.perf_counter()

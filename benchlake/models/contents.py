@@ -1,23 +1,17 @@
-"""What every format's reader returns, and the hashing that they share."""
+"""What every format's reader returns, and the checks that they share."""
 
 import json
-import os
-import struct
-import threading
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import xxhash
 
-from benchlake.checksums import Buffer
 from benchlake.errors import InputError
 
-Item = TypeVar("Item")
 MAX_DEPTH = 100
 MAX_RANK = 254
 TOO_DEEP = f"nested more than {MAX_DEPTH} deep, which no real model is"
-_WORTH_THREADS = 32 * 2**20
 _PROBLEMS_SHOWN = 10
 
 
@@ -61,26 +55,6 @@ def digest(*parts: object) -> str:
     return xxhash.xxh3_128_hexdigest(json.dumps(parts, default=bytes.hex).encode())
 
 
-def hash_chunks(chunks: Iterable[Buffer]) -> str:
-    state = xxhash.xxh3_128()
-    for chunk in chunks:
-        state.update(chunk)
-    return state.hexdigest()
-
-
-class StringsHash:
-    """A tensor of strings: lengths and text are hashed apart, so either may be given first."""
-
-    def __init__(self) -> None:
-        self._lengths, self.text = xxhash.xxh3_128(), xxhash.xxh3_128()
-
-    def add_length(self, length: int) -> None:
-        self._lengths.update(struct.pack("<Q", length))
-
-    def hexdigest(self) -> str:
-        return digest(self._lengths.hexdigest(), self.text.hexdigest())
-
-
 def checked_shape(dims: Any, file: str, place: str) -> list[int]:
     if not isinstance(dims, list) or len(dims) > MAX_RANK or not all(map(is_size, dims)):
         raise InputError(file, "corrupt: its shape is not a list of sizes", place)
@@ -97,42 +71,6 @@ def tensor_place(name: str) -> str:
 
 def shape_text(dtype: str, dims: Iterable[object]) -> str:
     return f"{dtype}[{', '.join(map(str, dims))}]"
-
-
-def read_tensors(read: Callable[[Item], Tensor], items: Sequence[Item], size: int) -> list[Tensor]:
-    """`read` of each item, on several cores when there are many bytes. Names every damaged tensor."""
-    outcomes: dict[int, Tensor | Exception] = {}
-    waiting = list(enumerate(items))[::-1]
-
-    def work() -> None:
-        while True:
-            try:
-                index, item = waiting.pop()
-            except IndexError:
-                return
-            try:
-                outcomes[index] = read(item)
-            except Exception as error:
-                outcomes[index] = error
-
-    count = min(4, os.cpu_count() or 1, len(items)) if size > _WORTH_THREADS else 1
-    helpers = []
-    try:
-        for _ in range(count - 1):
-            helper = threading.Thread(target=work, daemon=True)
-            helper.start()
-            helpers.append(helper)
-    except RuntimeError:
-        pass  # a memory cap can refuse a thread its stack; this thread does the work then
-    try:
-        work()
-    finally:
-        waiting.clear()
-    for helper in helpers:
-        helper.join()
-    ordered = [outcomes[index] for index in range(len(items))]
-    raise_all([outcome for outcome in ordered if isinstance(outcome, Exception)])
-    return [outcome for outcome in ordered if isinstance(outcome, Tensor)]
 
 
 def raise_all(errors: Sequence[Exception]) -> None:

@@ -76,16 +76,35 @@ class File:
             raise self.error(f"{self.size:,} bytes is more than such a file can hold ({limit:,})")
         return self.read(0, self.size)
 
-    def chunks(self, offset: int, size: int, place: str = "") -> Iterator[memoryview]:
-        """The range in pieces, each valid until the next is taken."""
+    def chunks(self, offset: int, size: int, place: str = "") -> "Chunks":
         self.require(offset, size, place)
-        with open(self.path, "rb", buffering=0) as stream, _buffer_for(offset) as buffer:
-            stream.seek(offset)
-            while size:
-                if not (count := stream.readinto(buffer[:size])):
-                    raise self.error("it shrank while it was being read", place)
-                size -= count
+        return Chunks(self, offset, size, place)
+
+
+@dataclass(frozen=True)
+class Chunks:
+    """A range of a file. Each chunk is valid until the next is taken."""
+
+    file: File
+    offset: int
+    size: int
+    place: str
+
+    def __iter__(self) -> Iterator[memoryview]:
+        left = self.size
+        with open(self.file.path, "rb", buffering=0) as stream, _buffer_for(self.offset) as buffer:
+            stream.seek(self.offset)
+            while left:
+                if not (count := stream.readinto(buffer[:left])):
+                    raise self.file.error("it shrank while it was being read", self.place)
+                left -= count
                 yield buffer[:count]
+
+    def split(self, most: int) -> "list[Chunks]":
+        return [
+            Chunks(self.file, self.offset + at, min(most, self.size - at), self.place)
+            for at in range(0, self.size, most)
+        ]
 
 
 @dataclass

@@ -3,16 +3,9 @@
 import math
 from collections import ChainMap
 
-from benchlake.models.contents import (
-    MAX_DEPTH,
-    TOO_DEEP,
-    Contents,
-    digest,
-    hash_chunks,
-    read_tensors,
-    shape_text,
-)
+from benchlake.models.contents import MAX_DEPTH, TOO_DEEP, Contents, digest, shape_text
 from benchlake.models.files import Files
+from benchlake.models.hashing import hash_chunks, on_cores
 from benchlake.models.onnx_tensors import NAME, Stored, dtype_of, locate, read_tensor
 from benchlake.models.wire import Fields, Span, Wire
 
@@ -44,7 +37,7 @@ def read(path: str, files: Files) -> Contents:
     if files.verify:
         _verify(walker.weights)
     return Contents(
-        read_tensors(read_tensor, walker.weights, files.total_bytes),
+        on_cores(read_tensor, walker.weights, files.total_bytes),
         shards=max(len({stored.file for stored in walker.weights}), 1),
         writer=writer or None,
         functions={"graph": digest(flow, opsets, local)},

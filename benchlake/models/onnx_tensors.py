@@ -6,8 +6,9 @@ from typing import NamedTuple
 
 from benchlake.checksums import Buffer
 from benchlake.errors import InputError
-from benchlake.models.contents import StringsHash, Tensor, checked_shape, hash_chunks, tensor_place
+from benchlake.models.contents import Tensor, checked_shape, tensor_place
 from benchlake.models.files import File, Files, beside
+from benchlake.models.hashing import StringsHash, hash_chunks
 from benchlake.models.wire import Fields, Span, Wire
 
 _DTYPES = [
@@ -87,6 +88,9 @@ def read_tensor(stored: Stored) -> Tensor:
         for chunk in counted(chunks):
             strings.text.update(chunk)
         values = strings.hexdigest()
+    elif len(stored.spans) == 1 and not stored.varints:  # as one range, which several cores can hash
+        ((low, high),) = stored.spans
+        values, size = hash_chunks(stored.file.chunks(low, high - low)), high - low
     else:
         values = hash_chunks(counted(_widened(chunks, stored) if stored.varints else chunks))
     if stored.bits and size != _expected_bytes(stored):

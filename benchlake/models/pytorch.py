@@ -5,20 +5,13 @@ import struct
 import zipfile
 import zlib
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from benchlake.checksums import Buffer
 from benchlake.errors import InputError
-from benchlake.models.contents import (
-    Contents,
-    Tensor,
-    digest,
-    hash_chunks,
-    raise_all,
-    read_tensors,
-    tensor_place,
-)
+from benchlake.models.contents import Contents, Tensor, digest, raise_all, tensor_place
 from benchlake.models.files import CHUNK, File, Files
+from benchlake.models.hashing import hash_chunks, on_cores
 from benchlake.models.layout import Piece, dense_strides, row_major, span
 from benchlake.models.pickles import outline
 from benchlake.models.pytorch_objects import MANGLING, Objects, View
@@ -69,8 +62,8 @@ class _Archive:
         if sum(self._work(view) for view in unique) > self.allowance:
             raise self.file.error("corrupt: its tensors claim far more bytes than the file could hold")
         jobs = list(unique.items())[::-1]
-        hashed = dict(zip(dict(jobs), read_tensors(self._tensor, jobs, self.file.size), strict=True))
-        tensors = [hashed[view]._replace(name=name) for name, view in named] + objects.arrays
+        hashed = dict(zip(dict(jobs), on_cores(self._tensor, jobs, self.file.size), strict=True))
+        tensors = [hashed[view]._replace(name=name or "tensor") for name, view in named] + objects.arrays
         program = sorted(objects.modules + self._script_code())
         if not tensors:
             program.append(objects.values.hexdigest())
@@ -105,10 +98,12 @@ class _Archive:
         self.file.require(start, member.file_size, member.filename)
         return start
 
-    def _chunks(self, member: zipfile.ZipInfo, offset: int, size: int) -> Iterator[Buffer]:
+    def _chunks(self, member: zipfile.ZipInfo, offset: int, size: int) -> Iterable[Buffer]:
         if member.compress_type == zipfile.ZIP_STORED:
-            yield from self.file.chunks(self._start(member) + offset, size)
-            return
+            return self.file.chunks(self._start(member) + offset, size)
+        return self._inflated(member, offset, size)
+
+    def _inflated(self, member: zipfile.ZipInfo, offset: int, size: int) -> Iterator[bytes]:
         with self.archive.open(member) as stream:
             stream.seek(offset)
             while size:
@@ -143,7 +138,7 @@ class _Archive:
             name, view.dtype, list(view.shape), size, digest(values, view.meaning) if view.meaning else values
         )
 
-    def _values(self, view: View, place: str) -> Iterator[Buffer]:
+    def _values(self, view: View, place: str) -> Iterable[Buffer]:
         if (member := self.members.get(view.storage)) is None:
             raise InputError(self.file.path, f"its storage {view.storage} is missing from the archive", place)
         if not all(view.shape):

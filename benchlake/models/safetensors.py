@@ -4,16 +4,9 @@ import json
 import math
 from typing import Any, NamedTuple
 
-from benchlake.models.contents import (
-    Contents,
-    Tensor,
-    checked_shape,
-    hash_chunks,
-    is_size,
-    read_tensors,
-    tensor_place,
-)
+from benchlake.models.contents import Contents, Tensor, checked_shape, is_size, tensor_place
 from benchlake.models.files import File, Files, printable
+from benchlake.models.hashing import hash_chunks, on_cores
 
 MAX_HEADER = 100_000_000  # the format's own limit
 _DTYPES = {
@@ -61,7 +54,7 @@ def read(path: str, files: Files) -> Contents:
         values = hash_chunks(file.chunks(entry.offset, entry.size))
         return Tensor(entry.name, entry.dtype, entry.shape, entry.size, values)
 
-    return Contents(read_tensors(tensor, entries, file.size), shards=1)
+    return Contents(on_cores(tensor, entries, file.size), shards=1)
 
 
 def json_object(file: File, data: bytes, place: str = "") -> dict[str, Any]:

@@ -10,8 +10,9 @@ from benchlake.errors import InputError
 from benchlake.metrics.forms import HASHES
 from benchlake.models import tf_checkpoint
 from benchlake.models.cache import Readings
-from benchlake.models.contents import Contents, hash_chunks, raise_all
+from benchlake.models.contents import Contents, raise_all
 from benchlake.models.files import Files, printable
+from benchlake.models.hashing import hash_chunks
 from benchlake.models.tf_hashes import graph_hashes, singleprint
 from benchlake.models.tf_program import Program
 

@@ -3,7 +3,7 @@
 import math
 import re
 import struct
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import BinaryIO, NamedTuple
 
 import farmhash
@@ -11,17 +11,9 @@ import farmhash
 from benchlake import tfproto
 from benchlake.checksums import crc32c, mask
 from benchlake.errors import InputError
-from benchlake.models.contents import (
-    Contents,
-    StringsHash,
-    Tensor,
-    checked_shape,
-    hash_chunks,
-    raise_all,
-    read_tensors,
-    tensor_place,
-)
+from benchlake.models.contents import Contents, Tensor, checked_shape, raise_all, tensor_place
 from benchlake.models.files import File, Files, printable
+from benchlake.models.hashing import StringsHash, hash_chunks, on_cores
 from benchlake.models.layout import Piece, dense_strides, row_major
 from benchlake.models.tf_index import read_index, slice_key
 from benchlake.models.wire import varint
@@ -69,7 +61,7 @@ def read(prefix: str, files: Files) -> Contents:
     stored = [_locate(index, shards, entries, key) for key in entries if not key.startswith(b"\0")]
     if sum(part.size for tensor in stored for part in tensor.parts) > files.total_bytes:
         raise index.error("corrupt: its tensors overlap")
-    tensors = read_tensors(lambda tensor: _tensor(tensor, files.verify), stored, files.total_bytes)
+    tensors = on_cores(lambda tensor: _tensor(tensor, files.verify), stored, files.total_bytes)
     return Contents(tensors, shards=header.shards, more={"index_hash": farmhash.Fingerprint64(data)})
 
 
@@ -114,7 +106,7 @@ def _tensor(stored: _Stored, verify: bool) -> Tensor:
     return Tensor(stored.name, stored.dtype, stored.shape, sum(part.size for part in stored.parts), values)
 
 
-def _numbers(stored: _Stored, verify: bool, place: str) -> Iterator[memoryview]:
+def _numbers(stored: _Stored, verify: bool, place: str) -> Iterable[memoryview]:
     bits = re.search(r"\d+", stored.dtype)
     width = max(int(bits[0]) // 8, 1) if bits else 1
     known = not stored.dtype.startswith("tf_type")
@@ -125,16 +117,17 @@ def _numbers(stored: _Stored, verify: bool, place: str) -> Iterator[memoryview]:
     # A checkpoint may hold only some slices of a partitioned variable; those are hashed as they are stored.
     complete = sum(math.prod(part.sizes) for part in stored.parts) == math.prod(stored.shape)
     if in_order or not complete or not known:
-        for part in stored.parts:
-            yield from _chunks(part, verify, place)
-        return
+        if len(stored.parts) == 1 and not verify:  # as one range, which several cores can hash
+            (whole,) = stored.parts
+            return whole.file.chunks(whole.offset, whole.size, place)
+        return (chunk for part in stored.parts for chunk in _chunks(part, verify, place))
     for part in stored.parts if verify else ():
         for _ in _chunks(part, verify, place):
             pass
     pieces = [
         Piece(p.file.open, p.offset, p.starts, p.sizes, dense_strides(p.sizes, width)) for p in stored.parts
     ]
-    yield from row_major(stored.shape, width, pieces)
+    return row_major(stored.shape, width, pieces)
 
 
 def _chunks(part: _Part, verify: bool, place: str, skip: int = 0, crc: int = 0) -> Iterator[memoryview]:

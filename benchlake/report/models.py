@@ -119,7 +119,7 @@ def history_blocks(changes: Sequence["ModelChange"], level: int = 2) -> list[Blo
 
 
 def verified_blocks(rows: Sequence[Row]) -> list[Block]:
-    text = f"Verified {plural(len(rows), 'model')}: the files are whole, and their stored checksums match."
+    text = f"Verified {plural(len(rows), 'model')}: the files are whole, and tensors match their checksums."
     if bare := sorted({row["format"] for row in rows} & {"safetensors", "onnx"}):
         text += f" Tensors in {' and '.join(bare)} store no checksum; compare weights_hash with a known one."
     return [Paragraph(text)]

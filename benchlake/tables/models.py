@@ -42,8 +42,8 @@ FINGERPRINTS = Table(
         Column("stored", MAP, "What `fingerprint.pb` holds: hashes, singleprint, producer, uuid; or null."),
         Column("signatures", MAP, "Each signature's inputs and outputs, by its name."),
         Column("functions", MAP, "A hash of each entry point of the program, by its name."),
-        Column("assets", MAP, "The xxh3-128 of each asset file, by its name."),
-        Column("tensors", _TENSORS, "By name: type, shape, bytes, and the xxh3-128 of the row-major values."),
+        Column("assets", MAP, "The hash of each asset file, by its name."),
+        Column("tensors", _TENSORS, "By name: type, shape, bytes, and the hash of the row-major values."),
     ),
 )
 

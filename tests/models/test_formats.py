@@ -9,7 +9,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from benchlake.errors import InputError, UsageError
-from benchlake.models import diff, find_models, fingerprint, layout
+from benchlake.models import diff, find_models, fingerprint, hashing, layout
 from tests.models.builders import pickled_view, safetensors, torch_zip, with_header
 
 
@@ -116,6 +116,34 @@ def test_memory_stays_flat_and_threads_agree(tmp_path):
     tracemalloc.stop()
     assert peak < 4 * 2**20
     assert [tensor["hash"] for tensor in row["tensors"]] == [xxhash.xxh3_128_hexdigest(bytes(size))] * 2
+
+
+@pytest.mark.parametrize("size", [0, 15, 16, 17, 32, 100])
+def test_long_data_is_hashed_in_pieces_however_it_is_read(tmp_path, monkeypatch, size):
+    monkeypatch.setattr(hashing, "PIECE", 16)
+    monkeypatch.setattr(hashing, "_WORTH_THREADS", 0)
+    data = np.random.default_rng(0).bytes(size)
+    pieces = b"".join(xxhash.xxh3_128_digest(data[at : at + 16]) for at in range(0, size, 16))
+    expected = xxhash.xxh3_128_hexdigest(pieces if size > 16 else data)
+    assert fingerprint(safetensors(tmp_path / "m", a=data))["tensors"][0]["hash"] == expected
+    for step in (1, 16, 40):
+        assert hashing.hash_chunks(data[at : at + step] for at in range(0, size, step)) == expected
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        ("onnx/base.onnx", "onnx/typed.onnx", "onnx/external.onnx"),
+        ("torch/views.pt", "torch/copies.pt"),
+        ("tensorflow/base", "tensorflow/resaved"),
+    ],
+)
+def test_pieces_do_not_depend_on_how_a_tensor_is_stored(data, monkeypatch, names):
+    monkeypatch.setattr(hashing, "PIECE", 5)
+    rows = [
+        fingerprint(data / name, verify=verify, cache=False) for name in names for verify in (False, True)
+    ]
+    assert len({row["model_hash"] for row in rows}) == 1
 
 
 def test_a_folder_is_searched_and_shards_are_not_models(copy, tmp_path):

@@ -1,4 +1,5 @@
 from datetime import UTC, datetime, timedelta
+from itertools import pairwise
 
 import pytest
 
@@ -7,7 +8,7 @@ from benchlake.collect.models import stage_models
 from benchlake.collect.plan import plan_collection
 from benchlake.collect.stage import Stager
 from benchlake.config.sources import LabelSettings, Source
-from benchlake.derive.models import Models, model_changes
+from benchlake.derive.models import Models
 from benchlake.lake.parquet import read_table, rows
 from benchlake.models import fingerprint
 from benchlake.report.models import changed_models_blocks, history_blocks
@@ -44,7 +45,7 @@ class Nights(LakeBuilder):
     def steps(self, suite="speed"):
         (sides,) = (sides for track, sides in self.tracks().items() if track.suite == suite)
         sides = [side for side in sides if any(run.format == "test" for run in side.runs)]
-        return [model_changes(self.store, *sides[at : at + 2]) for at in range(len(sides) - 1)]
+        return [list(map(str, Models(self.store).between(*pair))) for pair in pairwise(sides)]
 
 
 @pytest.fixture
