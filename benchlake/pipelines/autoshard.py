@@ -10,10 +10,10 @@ from benchlake.pipelines.dataset import Dataset
 from benchlake.pipelines.files import Files, csv_rows, text_lines, tfrecords
 from benchlake.pipelines.interleave import Interleave
 from benchlake.pipelines.latency import with_latency, without_latency
-from benchlake.pipelines.sources import FromIterable
+from benchlake.pipelines.sources import FromIterable, ListFiles
 from benchlake.pipelines.stage import Chain, Stage
 from benchlake.pipelines.threads import Prefetch
-from benchlake.pipelines.transforms import Batch, Shard, Shuffle, Take
+from benchlake.pipelines.transforms import Batch, Map, Repeat, Shard, Shuffle, Take
 from benchlake.sharding import check_shard, take_shard
 
 T = TypeVar("T")
@@ -73,7 +73,8 @@ def _by_file(chain: Chain, workers: int, index: int) -> tuple[Chain, Chain]:
         return (replace(reader, paths=tuple(take_shard(reader.paths, workers, index))),), chain[1:]
     at = _before_unseeded_shuffle(chain, _before_name_shuffles(chain, at))
     if not _is_one_pass(chain):
-        _check_enough(len(_first(chain[:at], workers)), workers)
+        one_epoch = tuple(stage for stage in chain[:at] if not isinstance(stage, Repeat))
+        _check_enough(len(_first(one_epoch, workers)), workers)
     return (*chain[:at], Shard(workers, index, name=_NAME)), chain[at:]
 
 
@@ -88,6 +89,8 @@ def _reader_position(chain: Chain) -> int | None:
         stage = chain[at]
         if isinstance(stage, Files) or (isinstance(stage, Interleave) and _opens_files(stage, chain[:at])):
             return at
+    if isinstance(chain[0], ListFiles):  # a function that is given their names opens them itself
+        return next((at for at, stage in enumerate(chain) if isinstance(stage, Map | Interleave)), None)
     return None
 
 

@@ -146,3 +146,19 @@ def test_sharding_and_latency_commute(files):
         assert p.auto_shard(p.add_latency(dataset), 2, 1, policy) == p.add_latency(
             p.auto_shard(dataset, 2, 1, policy)
         )
+
+
+def test_listed_files_that_a_function_opens_are_dealt_out_first(files):
+    opened = []
+    dataset = p.list_files("*.txt").shuffle(4, seed=0).map(opened.append).batch(2)
+    for policy in ("AUTO", "FILE"):
+        opened.clear()
+        assert len(list(p.auto_shard(dataset, 2, 1, policy))) == 1
+        assert sorted(opened) == ["1.txt", "3.txt"]
+
+
+def test_repeating_a_file_does_not_make_it_enough(files):
+    dataset = p.from_values(files[:1]).repeat().interleave(p.text_lines)
+    with pytest.raises(ValueError, match="at least 2 files, not 1"):
+        p.auto_shard(dataset, 2, 0, "FILE")
+    assert list(p.auto_shard(dataset, 3, 1).take(2)) == ["0-1", "0-1"]
