@@ -13,7 +13,7 @@ from time import perf_counter
 from typing import Any, NamedTuple, TypeVar
 
 from benchlake.pipelines.histogram import Histogram
-from benchlake.pipelines.sizes import SIZERS, WIDTHS, size_of
+from benchlake.pipelines.sizes import FEW, SIZERS, WIDTHS, size_of
 
 T = TypeVar("T")
 USER_STAGE = "stage"
@@ -65,6 +65,7 @@ class Edge:
             if not (self.background or self.feeds_thread):
                 break
         clock, waits, sizes = perf_counter, self._recent, self._recent_sizes
+        sizers = {**SIZERS, tuple: self._record_size, dict: self._record_size}
         kind: type | None = None
         width, sizer = 0, SIZERS[bytes]
         while element is not _END:
@@ -74,7 +75,7 @@ class Edge:
                 waits.append(clock() - start)
                 if type(element) is not kind:
                     kind = type(element)
-                    width, sizer = WIDTHS.get(kind, 0), SIZERS.get(kind, self._timed_size)
+                    width, sizer = WIDTHS.get(kind, 0), sizers.get(kind, self._timed_size)
                 sizes.append(width or (len(element) if kind is str and element.isascii() else sizer(element)))
                 yield element
                 start = clock()
@@ -186,6 +187,21 @@ class Edge:
         self._mark_if_due()
         self._bookkeeping += perf_counter() - end
         return element
+
+    def _record_size(self, record: Any) -> int:
+        """A tuple or dict such as `(image, label)`, which takes less to size than to time."""
+        if len(record) > FEW:
+            return self._timed_size(record)
+        size = 0
+        for item in record if type(record) is tuple else record.values():
+            kind = type(item)
+            if kind in WIDTHS:
+                size += WIDTHS[kind]
+            elif kind in SIZERS:
+                size += SIZERS[kind](item)
+            else:
+                size += self._timed_size(item)
+        return size
 
     def _timed_size(self, element: object) -> int:
         """Walking a large batch takes time that the next stage must not be blamed for."""

@@ -4,8 +4,9 @@ import os
 import re
 from collections.abc import Iterable, Iterator, Sequence, Sized
 from datetime import UTC, datetime
+from inspect import GEN_CLOSED, getgeneratorstate, isroutine
 from pathlib import Path
-from typing import Any, Generic, TypeVar, overload
+from typing import Any, Generic, TypeVar, cast, overload
 
 from benchlake.pipelines.chains import Step, run_chain, watched
 from benchlake.pipelines.dataset import Dataset, DatasetIterator, add_latency
@@ -38,6 +39,12 @@ class Profile(Generic[T]):
 
     def __iter__(self) -> Iterator[T]:
         return run_chain(self._measured, self._steps, self._step_edges)
+
+    def __getattr__(self, name: str) -> Any:
+        """The loader's attributes, such as `dataset` and `sampler`. Its methods would go past the timing."""
+        if name.startswith("_") or isroutine(found := getattr(self._source, name)):
+            raise AttributeError(f"a profile has no attribute {name!r}")
+        return found
 
     def __len__(self) -> int:
         if self._steps or not isinstance(self._source, Sized):
@@ -96,6 +103,22 @@ class Profile(Generic[T]):
         return Saved(self._started_at, series, tables, config={"own_time_resolution": f"{resolution:g}"})
 
 
+class _IteratorProfile(Profile[T]):
+    """Of an iterator, which `next` works on, and which may start anew when it is iterated again."""
+
+    _pass: Any = None
+
+    def __iter__(self) -> Iterator[T]:
+        # Stages may hold elements, so a loop that was left goes on with the same ones.
+        if not (self._steps and self._pass and getgeneratorstate(self._pass) != GEN_CLOSED):
+            self._measured = watched(self._source, in_order(self._output)[0])
+            self._pass = super().__iter__()
+        return cast(Iterator[T], self._pass)
+
+    def __next__(self) -> T:
+        return next(self._pass or iter(self))
+
+
 @overload
 def profile(source: Iterable[T], /, *, name: str = ...) -> Profile[T]: ...
 @overload
@@ -117,7 +140,7 @@ def profile(
         raise TypeError(
             f"a stage must be a function that takes the previous one, not {type(wrong[0]).__name__}"
         )
-    return Profile(source, steps, name)
+    return (_IteratorProfile if isinstance(source, Iterator) else Profile)(source, steps, name)
 
 
 def _instrument(source: Iterable[Any]) -> tuple[Iterable[Any], Edge]:

@@ -96,13 +96,17 @@ def _edges(graph: Message) -> dict[bytes, Edge]:
 
     for name in feeding(next(node for node in graph.node if node.op == b"_Retval")):
         visit(name)
-    kinds = [re.sub(r"(?<=[a-z])(?=[A-Z])", "_", nodes[name].op.decode()).lower() for name in inputs]
-    kinds = [re.sub(r"_dataset(_v\d+)?$", "", kind) for kind in kinds]
+    kinds = [_kind(nodes[name].op.decode()) for name in inputs]
     edges = {name: Edge(label, kind) for name, label, kind in zip(inputs, unique(kinds), kinds, strict=True)}
     for name, sources in inputs.items():
         for source in sources:
             edges[name].add_input(edges[source])
     return edges
+
+
+def _kind(op: str) -> str:
+    """`ParallelMapDatasetV2` is `parallel_map`."""
+    return re.sub(r"(?<=[a-z])(?=[A-Z])", "_", re.sub(r"Dataset(V\d+)?$", "", op)).lower()
 
 
 def _with_bytes(graph: Message) -> Message:

@@ -6,7 +6,7 @@ from typing import Any
 
 from rich.cells import cell_len
 
-from benchlake.report.blocks import Block, Grid, Heading, Paragraph, Preformatted, Text
+from benchlake.report.blocks import Block, Cell, Grid, Heading, Paragraph, Preformatted, Text
 from benchlake.report.terminal import visible
 from benchlake.units import format_value, plural
 
@@ -65,11 +65,11 @@ def _drawing(edges: Sequence[Row], slow: Row) -> str:
             depths[source] = depths[edge["stage"]] + (position > 0)
     names = [_name(edge, depths[edge["stage"]]) for edge in edges]
     width = max(map(cell_len, names))
-    lines = [f"{'':{width}}  {'own time':>9} share"]
+    lines = [f"{'':{width}}  {'elements':>9} {'own time':>9} share"]
     for edge, name in zip(edges, names, strict=True):
         if edge["background"]:
             lines.append(f"{'|  ' * depths[edge['stage']]}~~ the stages above work ahead ~~")
-        figures = f"{format_value(edge['own_mean'], 's'):>9} {edge['share']:5.0%}"
+        figures = f"{edge['count']:9,.0f} {format_value(edge['own_mean'], 's'):>9} {edge['share']:5.0%}"
         mark = " <== slow stage" if edge is slow and edge["share"] else ""
         bar = "#" * round(edge["share"] * _BAR)
         lines.append(f"{name}{' ' * (width - cell_len(name))}  {figures} {bar}{mark}".rstrip())
@@ -82,7 +82,7 @@ def _name(edge: Row, depth: int) -> str:
 
 
 def _details(edges: Sequence[Row], slow: Row) -> Grid:
-    rows = [
+    rows: list[list[Cell]] = [
         [
             Text(edge["stage"], "warn" if edge is slow else ""),
             f"{edge['count']:,.0f}",

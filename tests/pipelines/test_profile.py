@@ -166,7 +166,7 @@ def test_stages_get_what_they_would_get_without_the_profile():
     assert [row["stage"] for row in loader.rows()] == ["source", "epochs", "pairs", "pairs#2"]
 
 
-def test_a_loader_that_restarts_itself_is_read_once():
+def test_a_loader_that_restarts_itself_is_read_once_in_each_pass():
     class Restarting:
         count = 0
 
@@ -179,7 +179,29 @@ def test_a_loader_that_restarts_itself_is_read_once():
                 raise StopIteration
             return self.count
 
-    assert list(p.profile(Restarting())) == list(range(1, 101))
+    for stages in ((), (iter,)):
+        loader = p.profile(Restarting(), *stages)
+        assert list(loader) == list(loader) == list(range(1, 101))
+        assert loader.rows()[0]["count"] == 200
+
+
+def test_a_chain_that_is_left_and_entered_again_loses_nothing():
+    def backwards(numbers):
+        while block := list(islice(numbers, 4)):
+            yield from reversed(block)
+
+    loader = p.profile(iter(range(8)), backwards)
+    assert [next(loader), *islice(loader, 2), *loader] == list(backwards(iter(range(8))))
+    assert next(loader, None) is None and list(loader) == []
+    assert [row["count"] for row in loader.rows()] == [8, 8]
+
+
+def test_a_profile_has_the_attributes_of_its_loader():
+    class Loader(list):
+        batch_size = 4
+
+    assert p.profile(Loader()).batch_size == 4
+    assert not hasattr(p.profile(p.from_range(3)), "batch")
 
 
 def test_memory_does_not_grow_with_the_elements():
@@ -215,6 +237,14 @@ def test_sizes():
     assert size_of(endless) == size_of(object()) == 0
 
 
+def test_records_of_any_layout_are_sized_exactly():
+    image = np.zeros(3, "f4")
+    elements = [(image, 1), (image[:1], np.int16(1)), {"é": "é", "b": [1, (2, None)]}, (), (b"ab",) * 9] * 3
+    loader = p.profile(elements)
+    list(loader)
+    assert loader.rows()[0]["bytes"] == 3 * (20 + 6 + 18 + 0 + 18)
+
+
 def test_the_drawing_marks_the_slow_stage_of_several_runs():
     dataset = p.from_range(2).interleave(p.from_range).map(abs, 2, name="a\nb").prefetch()
     loader = p.profile(dataset, name="train")
@@ -229,11 +259,11 @@ def test_the_drawing_marks_the_slow_stage_of_several_runs():
         "",
         "The slow stage is a\\nb: 15 ms of its own an element, 75% of the pipeline's work.",
         "",
-        "                          own time share",
-        "  o range                      0 s    0%",
-        "  |  o interleave/range       5 ms   25% #####",
-        "  v interleave                 0 s    0%",
-        "  v a\\nb x2                  15 ms   75% ############### <== slow stage",
+        "                          elements  own time share",
+        "  o range                        2       0 s    0%",
+        "  |  o interleave/range          1      5 ms   25% #####",
+        "  v interleave                   1       0 s    0%",
+        "  v a\\nb x2                      1     15 ms   75% ############### <== slow stage",
         "  ~~ the stages above work ahead ~~",
-        "  v prefetch                   0 s    0%",
+        "  v prefetch                     1       0 s    0%",
     ]
