@@ -31,7 +31,8 @@ def score(name, series, labels, found):
     alarms = 1000 * sum(len(found.get(key, [])) for key in quiet) / sum(len(series[key]) for key in quiet)
     f1 = 2 * right / (true + claimed)
     print(
-        f"  {name:15} precision {right / claimed:.3f}, recall {right / true:.3f}, F1 {f1:.3f}, false alarms {alarms:.2f}"
+        f"  {name:15} precision {right / claimed:.3f}, recall {right / true:.3f}, F1 {f1:.3f}, "
+        f"false alarms {alarms:.2f}"
     )
     return f1, alarms
 

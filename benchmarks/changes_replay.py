@@ -1,6 +1,6 @@
 """Replays series night by night, as users meet the detector: false alarms, delay and false messages.
 
-A false alarm counts once, on the night that it is first suspected or confirmed, even if it is withdrawn later.
+A false alarm counts once for each status that it reaches, even if it is withdrawn later.
 """
 
 import argparse
@@ -45,7 +45,7 @@ def false_alarms(name, quiet):
 
 
 def planted(name, quiet):
-    """Sigma has several meanings in noise that is not Gaussian; the MAD sees only the narrower of two modes."""
+    """Sigma has several meanings in noise that is not Gaussian; the MAD sees only one of two modes."""
     for meaning, sigma_of in SIGMAS.items():
         rng, found = np.random.default_rng(11), []
         for values in quiet:
@@ -76,7 +76,8 @@ def false_messages(name, quiet):
                 messages += not members & told
                 told |= members
     print(
-        f"{name}: {messages / nights:.3f} false notifications a night ({messages} in {nights} nights of {len(quiet):,} series)"
+        f"{name}: {messages / nights:.3f} false notifications a night "
+        f"({messages} in {nights} nights of {len(quiet):,} series)"
     )
 
 

@@ -92,7 +92,7 @@ class Episode:
         return abs(left) < tolerance and (brief or self.first.verdict == "changed")
 
     def drifts_on_with(self, step: Step) -> bool:
-        """Drift is found as a staircase. A stair unlike the others, or long after them, is news of its own."""
+        """Drift is found as a staircase. A stair unlike the others, or long after them, is news."""
         rise, last = step.after - step.before, self.steps[-1]
         drifting = step.gradual or any(earlier.gradual for earlier in self.steps)
         highest = max(abs(earlier.after - earlier.before) for earlier in self.steps)

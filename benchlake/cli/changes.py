@@ -1,6 +1,5 @@
 """`benchlake changes`"""
 
-from enum import StrEnum
 from typing import Annotated
 
 import typer
@@ -9,18 +8,15 @@ from benchlake.cli.common import REGRESSION, Common, print_json
 from benchlake.errors import UsageError
 
 
-class Better(StrEnum):
-    lower = "lower"
-    higher = "higher"
-
-
 def command(
     common: Common,
     series: Annotated[
         str | None,
         typer.Option(help="Analyse this CSV of series,index,value in place of the lake.", metavar="FILE"),
     ] = None,
-    better: Annotated[Better | None, typer.Option(help="Which way is better in the CSV.")] = None,
+    better: Annotated[
+        str | None, typer.Option(help="Which way is better in the CSV.", metavar="lower|higher")
+    ] = None,
     incidents: Annotated[bool, typer.Option("--incidents", help="List the incidents alone.")] = False,
     withdrawn: Annotated[bool, typer.Option("--withdrawn", help="Also list what was withdrawn.")] = False,
     fail_on_regression: Annotated[
@@ -34,6 +30,8 @@ def command(
     from benchlake.report.changes import changes_blocks, incidents_grid
     from benchlake.report.terminal import show
 
+    if better not in (None, "lower", "higher"):
+        raise UsageError(f'--better takes lower or higher, not "{better}"')
     if series is None and better:
         raise UsageError("--better is for --series; for a lake, set [better] in the config")
     if series is not None and (incidents or fail_on_regression):
@@ -41,7 +39,7 @@ def command(
             "only a lake has incidents: leave out --series, or --incidents and --fail-on-regression"
         )
     config = common.load_config()
-    listing = of_lake(config) if series is None else of_file(series, config, better and better.value)
+    listing = of_lake(config) if series is None else of_file(series, config, better)
     changes, grouped = (
         [row for row in found if withdrawn or row["status"] != "withdrawn"]
         for found in (listing.changes, listing.incidents)

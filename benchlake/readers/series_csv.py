@@ -4,6 +4,7 @@ import re
 from contextlib import suppress
 from operator import itemgetter
 from typing import NamedTuple
+from unicodedata import normalize
 
 import numpy as np
 import pyarrow as pa
@@ -70,7 +71,7 @@ def _read_plain(data: bytes, settings: ReadSettings) -> _Cells | None:
         return None
     named = table["series"].combine_chunks()
     names = named.dictionary.to_pylist()
-    if not all(name and name == name.strip() and name[0] != "#" for name in names):
+    if not all(name and name == normalize("NFC", name.strip()) and name[0] != "#" for name in names):
         return None
     return _Cells(names, named.indices.to_numpy(), table["index"].to_numpy(), table["value"].to_numpy())
 
@@ -99,7 +100,13 @@ def _read_any(document: Document) -> _Cells:
             try:
                 if not name:
                     raise ValueError("the series has no name")
-                rows.append((names.setdefault(name, len(names)), _index(index, mark), _value(value, mark)))
+                rows.append(
+                    (
+                        names.setdefault(normalize("NFC", name), len(names)),
+                        _index(index, mark),
+                        _value(value, mark),
+                    )
+                )
             except ValueError as error:
                 raise document.error(str(error), sheet.place(number)) from error
     if not rows:

@@ -15,7 +15,7 @@ ROOM = 5
 
 @kernel
 def fold(values: Floats, first: int, done: int, watch: Records, marks: Records) -> int:
-    """Take in `values[done:]`, where `values[0]` is point `first`. Returns how far it got before `marks` filled.
+    """Take in `values[done:]`, where `values[0]` is point `first`. Returns its end, or where `marks` ran out.
 
     A night is examined when that is due, when its point is far out, or when a CUSUM has built up.
     """
@@ -81,7 +81,7 @@ def _suspects(marks: Records, night: Night) -> tuple[int, int]:
 
 @kernel
 def _search(view: View, held: int, ripe: bool, marks: Records, night: Night) -> tuple[float, int, bool]:
-    """Look for a change since the last confirmed one: its evidence, the nights to wait, and whether it is sure."""
+    """Look for a change since the last one: its evidence, the nights to wait, and whether it is confirmed."""
     start, end = view.cuts[-2], view.cuts[-1]
     at, strength = (held, math.inf) if ripe and held >= start + tuning.FEWEST else propose(view, start, end)
     if strength <= tuning.WORTH:

@@ -9,6 +9,7 @@ from benchlake.analysis.changes.kernels import Floats, kernel
 
 RESOLUTION = 1e-12
 """Smaller differences are the rounding of floats."""
+_LAGS = (1, 3, 7, 10)
 
 
 @kernel
@@ -74,7 +75,7 @@ def centre(values: Floats, sigma: float) -> float:
 
 @kernel
 def jitter(values: Floats) -> tuple[float, float]:
-    """Two sigmas from the moves between neighbours, which steps hardly touch: of most moves, and of small ones.
+    """Two sigmas from the moves between neighbours, which steps hardly touch: of most, and of small ones.
 
     They agree for Gaussian noise; with two modes, the second is the width of a mode. Where most
     neighbours are equal both are a fraction of the smallest move, so that every change of value stands out.
@@ -126,8 +127,8 @@ def correlation(noise: Floats) -> float:
     found yet and deflated by false ones, and either error would feed itself.
     """
     size = len(noise)
-    near, middle = _semivariance(noise, min(1, size)), _semivariance(noise, min(3, size))
-    far = (_semivariance(noise, min(7, size)) + _semivariance(noise, min(10, size))) / 2
+    near, middle = _semivariance(noise, _LAGS[0]), _semivariance(noise, _LAGS[1])
+    far = (_semivariance(noise, _LAGS[2]) + _semivariance(noise, _LAGS[3])) / 2
     overall = 1e-300
     for at in range(size):
         overall += noise[at] * noise[at] / size

@@ -139,7 +139,7 @@ def _is_gradual(noise: Floats, at: int, step: float, sigma: float) -> bool:
 
 @kernel
 def weigh(view: View, start: int, end: int, at: int, held: int, moves: np.int64) -> Split:
-    """Judge a split of the points from `start` to `end` at `at`, which may move `moves` times to a better place.
+    """Judge a split of the points `start` to `end` at `at`, which may move `moves` times to a better place.
 
     Two log likelihood ratios are blended. One uses the learnt shape of the noise and takes nights as
     independent; the other takes the noise as Gaussian and correlated. Each is fooled where the other is not.

@@ -11,7 +11,7 @@ FEWEST = 3  # the points needed before a change
 
 # Which nights are examined.
 ROUTINE = 12.0  # the longest wait
-SLACK = 0.9  # the CUSUM ignores this much of each distance
+SLACK = 0.75  # the CUSUM ignores this much of each distance
 ALARM = 3.5  # and calls for an examination at this sum
 ALERT = 4.0  # with this much evidence the next one comes sooner
 WORTH = 2.3  # the t statistic at which a split is weighed
@@ -25,14 +25,14 @@ CLIP = 2.5  # where spikes are cut
 PEAKED = 0.7  # noise has narrow modes when its fine sigma is below this share of the whole
 NARROW = 1.0  # the clip, in fine sigmas, that shows a shift of such a mode
 FINE = 0.77  # the density's scale, in fine sigmas
-FINEST = 0.6  # but at least this
+FINEST = 0.33  # but at least this
 BANDWIDTH = 1.7  # its smoothing in bins, for 100 points
 WIDENING = 0.036  # and how that grows with each bin from the level
 PRIOR = 1.0  # the weight, in points, of spikes that were never seen
 SEARCH = 1.0  # how far a level may slide to fit the density
 NEARBY = 16.0  # the local variance takes this many points before a split, and twice as many after
 LOCAL = 46.0  # the weight, in points, of the window's variance in the local one
-OWN = 12.0  # and in that of the points after the split
+OWN = 100.0  # and in that of the points after the split
 
 # The correlation of the noise.
 FAR = 0.7  # how far the variance of a week's differences stands in for that of the window
@@ -44,7 +44,7 @@ MOST = 0.75  # the highest that is believed
 # The evidence for a split.
 SHAPE_WEIGHT = 0.51  # the share of the ratio from the learnt shape, in a geometric mean with the Gaussian one
 SHAPE_LIMIT = 4.0  # the most that it may exceed the Gaussian one by, as a factor
-SURPLUS_FROM = 1.9  # beyond this factor
+SURPLUS_FROM = 3.0  # beyond this factor
 SURPLUS = 0.3  # this share of it is added
 SPREAD = 1.0  # a gain for each log of the places that fit
 RETURN = 3.1  # a gain for going back to the previous level
@@ -59,7 +59,7 @@ SLIGHT_COST = 65.0  # lose up to this much
 BRIEF = 35.0  # to suspect a step that is too young to be confirmed
 SUSPECT = 11.0  # to suspect an older one whose place is unsettled
 KEEP = 7.8  # to go on suspecting it
-CONFIRM = 12.0  # to confirm it, once one of the next three holds:
+CONFIRM = 10.7  # to confirm it, once one of the next three holds:
 SETTLED = 0.9  # its place has this probability,
 OVERWHELMING = 23.0  # it has this much evidence,
 PATIENCE = 80.0  # or it is this old
