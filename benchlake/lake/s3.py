@@ -1,6 +1,7 @@
 """A store in an S3 bucket. Credentials and the endpoint come from the usual AWS settings."""
 
 import io
+import mimetypes
 import random
 import threading
 import time
@@ -37,7 +38,7 @@ class S3Store(Store):
 
     def write(self, path: str, data: Data, durable: bool = True) -> None:
         with self._explained("write", path):
-            self.filesystem.pipe_file(self.address(path), bytes(data))
+            self.filesystem.pipe_file(self.address(path), bytes(data), ContentType=_content_type(path))
 
     def create(self, path: str, data: Data) -> bool:
         return self._put_if(path, bytes(data), IfNoneMatch="*") is not None
@@ -130,6 +131,12 @@ class S3Store(Store):
                 f"cannot {action} {self.address(path)}: {error or type(error).__name__}; "
                 "check that the bucket is reachable, and AWS_ENDPOINT_URL and the credentials"
             ) from error
+
+
+def _content_type(path: str) -> str:
+    """Without it, a browser downloads a site's pages instead of showing them."""
+    kind = mimetypes.guess_type(path)[0] or "application/octet-stream"
+    return f"{kind}; charset=utf-8" if kind.startswith("text/") else kind
 
 
 def _code(error: BaseException) -> str:

@@ -71,6 +71,12 @@ def test_a_dead_holders_lock_is_taken_over_but_a_slow_one_keeps_it(bucket, monke
     assert order == ["first", "second"]
 
 
+def test_a_page_in_a_bucket_is_served_as_a_page(bucket):
+    store = open_store(bucket)
+    store.write("index.html", b"<p>")
+    assert store.filesystem.info(store.address("index.html"))["ContentType"] == "text/html; charset=utf-8"
+
+
 def test_a_full_disk_is_named_and_leaves_the_old_file(tmp_path, monkeypatch):
     store = open_store(tmp_path)
     store.write("a/file", b"old")
