@@ -1,14 +1,20 @@
 """The ids of runs and series. Lakes hold them, so the recipes must never change."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import UTC
+from operator import itemgetter
 from typing import Any
 
 import msgspec
+import numpy as np
 import xxhash
+from numpy.typing import NDArray
 
 from benchlake.ids import digest
-from benchlake.results import Params, Result
+from benchlake.results import Params, Result, Samples
+
+_Named = tuple[str, Params, str] | Sequence[Any]
+"""Starts with benchmark, params and metric."""
 
 
 def _plain(value: Any) -> Any:
@@ -18,21 +24,38 @@ def _plain(value: Any) -> Any:
 _encode = msgspec.json.Encoder(enc_hook=_plain, order="deterministic").encode
 
 
+def _names(measures: Iterable[_Named]) -> Iterator[bytes]:
+    return map(msgspec.json.Encoder().encode, map(itemgetter(slice(3)), measures))
+
+
+def _hash(*arrays: NDArray[Any]) -> str:
+    hashed = xxhash.xxh3_128()
+    for array in arrays:
+        hashed.update(np.ascontiguousarray(array, array.dtype.newbyteorder("<")).data)
+    return hashed.hexdigest()
+
+
 def figures_id(result: Result) -> str:
-    """A hash of the result's numbers and table rows."""
-    figures = xxhash.xxh3_128(_encode(result.tables))
-    figures.update(result.samples.offsets.astype("<i8").tobytes())
-    figures.update(result.samples.values.astype("<f8").tobytes())
-    return figures.hexdigest()
+    """A hash of the result's numbers and table rows, as they are listed."""
+    return _hash(
+        np.frombuffer(_encode(result.tables), np.uint8), result.samples.offsets, result.samples.values
+    )
+
+
+def _samples_id(samples: Samples) -> str:
+    """The same in whatever order the series are listed: they are put in the order of their names' hashes."""
+    names = np.fromiter(map(xxhash.xxh3_64_intdigest, _names(samples.measures)), np.uint64)
+    order = np.argsort(names)
+    counts = np.diff(samples.offsets)[order]
+    shifts = samples.offsets[order] - (np.cumsum(counts) - counts)
+    return _hash(names[order], counts, samples.values[np.repeat(shifts, counts) + np.arange(counts.sum())])
 
 
 def content_id(result: Result) -> str:
     """A hash of what was measured, where and when; not of how the file spelt it, or of our remarks."""
     started = result.started_at and result.started_at.astimezone(UTC)
-    names = [measure[:3] for measure in result.samples.measures]
-    return xxhash.xxh3_128_hexdigest(
-        _encode([result.format, started, result.host, result.labels, names, figures_id(result)])
-    )
+    where = [result.format, started, result.host, result.labels]
+    return xxhash.xxh3_128_hexdigest(_encode([*where, _samples_id(result.samples), result.tables]))
 
 
 def run_id(content: str, dated: bool, given_commit: str = "", execution: str = "") -> str:
@@ -40,9 +63,6 @@ def run_id(content: str, dated: bool, given_commit: str = "", execution: str = "
     return digest(content) if dated else digest(content, given_commit, execution)
 
 
-def series_ids(
-    track: Sequence[str], measures: Iterable[tuple[str, Params, str] | Sequence[Any]]
-) -> list[str]:
-    """`track` is suite, variant, machine and branch; a measure starts with benchmark, params and metric."""
-    prefix, encode, hashed = _encode(tuple(track)), msgspec.json.encode, xxhash.xxh3_64_hexdigest
-    return [hashed(prefix + encode(measure[:3])) for measure in measures]
+def series_ids(track: Sequence[str], measures: Iterable[_Named]) -> list[str]:
+    """`track` is suite, variant, machine and branch."""
+    return list(map(xxhash.xxh3_64_hexdigest, map(_encode(tuple(track)).__add__, _names(measures))))

@@ -1,10 +1,14 @@
 """Writes a result's rows into the measured tables."""
 
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from itertools import chain
+from operator import itemgetter
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
+from numpy.typing import NDArray
 
 from benchlake.analysis.summary import summarize
 from benchlake.collect.identity import series_ids
@@ -12,12 +16,14 @@ from benchlake.lake.history import positions
 from benchlake.lake.parquet import encode, path_of, read_table, to_arrow, write_table
 from benchlake.lake.runs import Run, Track
 from benchlake.lake.store import Store
-from benchlake.results import Measure, Params, Result, Samples
+from benchlake.results import Measure, Params, Result
 from benchlake.tables import TABLES
 from benchlake.tables.core import SAMPLES, SUMMARIES
 from benchlake.tables.spec import MAP, TEXT
 
-_ROW_GROUP = 131_072
+_ROW_GROUP = 65_536
+"""Rows handled at once, so that a large result is never in memory twice."""
+_Described = dict[str, pa.Array]
 
 
 def tables_of(result: Result) -> list[str]:
@@ -28,11 +34,20 @@ def tables_of(result: Result) -> list[str]:
 def write_rows(store: Store, run: Run, result: Result) -> None:
     """Everything but the `runs` row. Each file names the track that its series ids were made for."""
     samples, metadata = result.samples, {"track": run.track.track_id}
-    described = _describe(run.run_id, run.track, samples.measures)
-    store.write(path_of(SAMPLES, run.run_id), encode(_sample_rows(described, samples), metadata))
-    write_table(
-        store, SUMMARIES, run.run_id, described | summarize(samples.values, samples.offsets), metadata
-    )
+    firsts = range(0, len(samples.measures) or 1, _ROW_GROUP)
+    parts = [
+        (
+            _describe(run.run_id, run.track, samples.measures[first : first + _ROW_GROUP]),
+            samples.offsets[first : first + _ROW_GROUP + 1],
+        )
+        for first in firsts
+    ]
+    sample_rows = (rows for part in parts for rows in _sample_rows(*part, samples.values))
+    summaries = (to_arrow(SUMMARIES, named | summarize(samples.values, offsets)) for named, offsets in parts)
+    with ThreadPoolExecutor(1) as pool:  # Arrow and NumPy work without the interpreter's lock
+        encoded = pool.submit(encode, summaries, metadata)
+        store.write(path_of(SAMPLES, run.run_id), encode(sample_rows, metadata))
+        store.write(path_of(SUMMARIES, run.run_id), encoded.result())
     for name in tables_of(result)[2:]:
         data = to_arrow(TABLES[name], result.tables[name])
         data = data.set_column(
@@ -41,35 +56,33 @@ def write_rows(store: Store, run: Run, result: Result) -> None:
         write_table(store, TABLES[name], run.run_id, data)
 
 
-def _sample_rows(described: dict[str, pa.Array], samples: Samples) -> Iterator[pa.Table]:
-    owners = np.repeat(np.arange(len(samples.measures)), np.diff(samples.offsets))
+def _sample_rows(
+    described: _Described, offsets: NDArray[np.int64], values: NDArray[np.float64]
+) -> Iterator[pa.Table]:
+    owners = np.repeat(np.arange(len(offsets) - 1), np.diff(offsets))
+    repeated = len(owners) >= len(offsets)
     for start in range(0, len(owners) or 1, _ROW_GROUP):
-        at = np.arange(start, min(start + _ROW_GROUP, len(owners)))
-        owner = owners[at]
-        columns = {name: column.take(owner) for name, column in described.items()}
-        yield to_arrow(
-            SAMPLES, columns | {"repetition": at - samples.offsets[owner], "value": samples.values[at]}
-        )
+        owner = owners[start : start + _ROW_GROUP]
+        at = offsets[0] + start + np.arange(len(owner))
+        columns = {name: column.take(owner) for name, column in described.items()} if repeated else described
+        yield to_arrow(SAMPLES, columns | {"repetition": at - offsets[owner], "value": values[at]})
 
 
-def _describe(run_id: str, track: Track, measures: Sequence[Measure]) -> dict[str, pa.Array]:
-    benchmark, params, metric, unit, better, aggregated = (
-        zip(*measures, strict=True) if measures else [()] * 6
-    )
+def _describe(run_id: str, track: Track, measures: Sequence[Measure]) -> _Described:
+    def field(name: str) -> list[Any]:
+        return list(map(itemgetter(Measure._fields.index(name)), measures))
+
     return {
         "run_id": pa.repeat(run_id, len(measures)),
         "series_id": pa.array(series_ids(track, measures), TEXT),
-        "benchmark": pa.array(benchmark, TEXT),
-        "params": _maps(params),
-        "metric": pa.array(metric, TEXT),
-        "unit": pa.array(unit, TEXT),
-        "better": pa.array(better, TEXT),
-        "aggregated": pa.array(aggregated, pa.bool_()),
+        **{name: pa.array(field(name), TEXT) for name in ("benchmark", "metric", "unit", "better")},
+        "params": _maps(field("params")),
+        "aggregated": pa.array(field("aggregated"), pa.bool_()),
     }
 
 
 def _maps(params: Sequence[Params]) -> pa.Array:
-    offsets = np.cumsum([0, *map(len, params)], dtype=np.int32)
+    offsets = np.cumsum(np.fromiter(chain([0], map(len, params)), np.int32), dtype=np.int32)
     pairs = list(chain.from_iterable(params))
     keys, values = (pa.array([pair[side] for pair in pairs], TEXT) for side in (0, 1))
     return pa.MapArray.from_arrays(offsets, keys, values, MAP)
