@@ -64,6 +64,13 @@ class Document:
         return self._json
 
     @property
+    def json_items(self) -> list[Any]:
+        """The documents, with each list replaced by its items."""
+        return [
+            item for value in self.json_documents for item in (value if isinstance(value, list) else [value])
+        ]
+
+    @property
     def json_is_broken(self) -> bool:
         return isinstance(self._json, InputError)
 

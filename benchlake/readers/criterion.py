@@ -56,12 +56,17 @@ def _json(document: Document) -> Any:
     return document.json_documents[-1]
 
 
+def per_iteration(name: str, totals: Any, iterations: Any, factor: float) -> list[float]:
+    """Criterion measures batches of growing size."""
+    times, counts = numbers(totals, name, factor), numbers(iterations, name)
+    if len(times) != len(counts):
+        raise ValueError(f"{len(times)} times do not match {len(counts)} iteration counts")
+    return [time / count for time, count in zip(times, counts, strict=True)]
+
+
 def _add(builder: SampleBuilder, name: str, data: dict[str, Any], sampled: bool) -> None:
     if sampled:
-        times, iterations = numbers(data["times"], name, 1e-9), numbers(data["iters"], name)
-        if len(times) != len(iterations):
-            raise ValueError(f"{len(times)} times do not match {len(iterations)} iteration counts")
-        values = [time / count for time, count in zip(times, iterations, strict=True)]
+        values = per_iteration(name, data["times"], data["iters"], 1e-9)
     else:
         values = [number((data.get("median") or data["Median"])["point_estimate"], name) * 1e-9]
     builder.add(name, "time", values, "s", "lower", aggregated=not sampled)

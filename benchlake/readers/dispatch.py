@@ -2,6 +2,7 @@
 
 import gc
 import posixpath
+import re
 import unicodedata
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
@@ -16,6 +17,7 @@ from benchlake.readers.base import Document, Folder
 from benchlake.readers.loading import Bundle
 from benchlake.results import Problem, Result, SampleBuilder, Samples
 
+_BLANK = re.compile(rb"(?:\xef\xbb\xbf|\0*\xfe\xff|\xff\xfe)?[\s\0]*+")
 _JSON_ENDINGS = (".json", ".jsonl", ".ndjson")
 _RESULT_ENDINGS = (*_JSON_ENDINGS, ".csv", ".tsv", ".parquet", ".zip", ".tar", ".tgz", ".gz", ".zst")
 
@@ -155,21 +157,21 @@ def _run(reader: Any, reading: Callable[[Any], list[Result]], source: Document |
 
 def _tidied(result: Result) -> Result:
     problems = (Problem(kind, str(name), str(message)) for kind, name, message in result.problems)
-    result.problems, result.samples = list(dict.fromkeys(problems)), _composed(result.samples)
+    result.problems = list(dict.fromkeys(problems))
+    names = " ".join(map(itemgetter(0), result.samples.measures))
+    if not unicodedata.is_normalized("NFC", names):
+        result.samples = _composed(result.samples)
     facts = (result.labels, result.environment, result.config, result.info)
-    texts = [result.host or "", *(text for some in facts for pair in some.items() for text in pair)]
+    texts = [names, result.host or "", *(text for some in facts for pair in some.items() for text in pair)]
     texts += (
         text for pairs in set(map(itemgetter(1), result.samples.measures)) for pair in pairs for text in pair
     )
-    texts += map(itemgetter(0), result.samples.measures)
     "".join(texts).encode()  # what cannot be stored fails here, as this file's fault
     return result
 
 
 def _composed(samples: Samples) -> Samples:
     """macOS may write é as e and an accent; that is the same benchmark."""
-    if unicodedata.is_normalized("NFC", " ".join(map(itemgetter(0), samples.measures))):
-        return samples
     builder = SampleBuilder()
     for index, (name, params, metric, unit, better, aggregated) in enumerate(samples.measures):
         name = unicodedata.normalize("NFC", name)
@@ -183,9 +185,7 @@ def _says_something(result: Result) -> bool:
 
 
 def _read_document(document: Document) -> list[Result]:
-    if not document.data[:4096].strip(b" \t\r\n\0\xef\xbb\xbf\xff\xfe") and not document.data[4096:].strip(
-        b" \n\0"
-    ):
+    if _BLANK.fullmatch(document.data):
         looks_like_result = document.name.lower().endswith(_RESULT_ENDINGS)
         raise (InputError if looks_like_result else UnknownFormat)(document.name, "the file is empty")
     if document.settings.format or document.data.startswith(b"PAR1"):

@@ -118,9 +118,11 @@ def _missing(files: Files, setup: Setup) -> Iterator[str]:
     if not files.summary:
         yield "summary.json is missing, so the run may not have finished."
     if files.config is None:
+        verdict = files.metric.get("train_au_meet_expectation")
+        threshold = f"unknown (DLIO's verdict: {verdict})" if math.isnan(setup.threshold) else "DLIO's 90%"
         yield (
             "No config.yaml in .hydra, configs or dlio_config. The model is called 'default', the threshold "
-            "is DLIO's 90%, and batch and record sizes are those that DLIO's figures imply, if any."
+            f"is {threshold}, and batch and record sizes are those that DLIO's figures imply, if any."
         )
     if not files.windows:
         yield "per_epoch_stats.json is missing, so the phases have no times."

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
+from string import digits
 from typing import Any
 
 import numpy as np
@@ -19,13 +20,13 @@ SUMMARY = "summary.json"
 CONFIGS = (".hydra/config.yaml", "configs/config.yaml", "dlio_config/config.yaml", "config.yaml")
 TIMES = re.compile(r"(?:(\d{1,9})_)?per_epoch_stats\.json")
 OUTPUT = re.compile(r"(\d{1,9})_(?:output|load_and_proc_times)\.json")
-TRACE = re.compile(r"[^/]*iostat[^/]*")
+TRACE = re.compile(r"(?!.*\.(?:bak|old|orig|png|svg|pdf|html|py|sh)$)[^/]*iostat[^/]*")
 _KINDS = {"block": "train", "eval": "eval", "ckpt": "save", "save_ckpt": "save", "load_ckpt": "load"}
 _MOST_SETTINGS = 10_000
 
 
 def kind_of(phase: str) -> str | None:
-    return _KINDS.get(phase.rstrip("0123456789"))
+    return _KINDS.get(phase.rstrip(digits))
 
 
 def number(value: Any) -> float:
@@ -113,18 +114,24 @@ def _object(document: Document) -> dict[str, Any]:
     objects = [value for value in document.json_documents if isinstance(value, dict)]
     if not objects:
         raise document.error("it holds no JSON object")
-    return objects[-1]
+    own = [value for value in objects if "num_accelerators" in value or any(map(str.isdecimal, value))]
+    return (own or objects)[-1]  # log lines may be JSON too
 
 
 def _epochs(content: dict[str, Any], document: Document) -> Iterator[tuple[int, dict[str, Any]]]:
-    for key, value in content.items():
-        if key.isdecimal() and len(key) < 10:  # host facts sit beside the epochs
-            yield int(key), _mapping(value, document, f"epoch {key}")
+    numbered = (key for key in content if key.isdecimal() and len(key) < 10)  # host facts sit beside them
+    for key in sorted(numbered, key=int):
+        yield int(key), _mapping(content[key], document, f"epoch {key}")
+
+
+def _phases(content: dict[str, Any]) -> list[str]:
+    """In an order that does not depend on the file's: block2, block10, eval."""
+    return sorted(filter(kind_of, content), key=lambda name: (name.rstrip(digits), len(name), name))
 
 
 def _windows(document: Document) -> Iterator[tuple[Key, Window]]:
     for epoch, phases in _epochs(_object(document), document):
-        for name in filter(kind_of, phases):
+        for name in _phases(phases):
             place = f"epoch {epoch}, {name}"
             phase = _mapping(phases[name], document, place)
             start, end = (local_time(phase.get(edge), document, place) for edge in ("start", "end"))
@@ -137,7 +144,7 @@ def _work(output: dict[str, Any], document: Document) -> Iterator[tuple[Key, Wor
             name: _mapping(content.get(name, {}), document, f"epoch {epoch}, {name}")
             for name in ("load", "proc", "compute", "throughput", "au")
         }
-        for phase in filter(kind_of, maps["proc"]):
+        for phase in _phases(maps["proc"]):
             load, proc, compute = (
                 _seconds(maps[name].get(phase, []), document, f"epoch {epoch}, {name}, {phase}")
                 for name in ("load", "proc", "compute")

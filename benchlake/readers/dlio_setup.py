@@ -21,7 +21,7 @@ class Setup:
     """By kind of phase."""
     record_size: float
     threshold: float
-    """In percent."""
+    """In percent; NaN if unknown."""
     params: dict[str, str]
 
 
@@ -51,9 +51,18 @@ def setup_of(files: Files) -> Setup:
         hosts,
         batch_sizes,
         record_size,
-        round(100 * (_setting(files, _THRESHOLD, "metric.au") or _THRESHOLD), 9),
+        _threshold(files),
         {name: _text(value) for name, value in params.items() if value is not None and value == value},
     )
+
+
+def _threshold(files: Files) -> float:
+    """Without a setting it is the default, unless DLIO's own verdict shows another (cosmoflow has 70)."""
+    if share := _setting(files, _THRESHOLD, "metric.au"):
+        return round(100 * share, 9)
+    passes = number(files.metric.get("train_au_mean_percentage")) >= 100 * _THRESHOLD
+    contradicted = files.metric.get("train_au_meet_expectation") == ("fail" if passes else "success")
+    return math.nan if contradicted else 100 * _THRESHOLD
 
 
 def _text(value: Any) -> str:

@@ -1,6 +1,7 @@
 """Small checks and conversions that the readers of JSON formats share."""
 
 import math
+import re
 from collections.abc import Iterable, Mapping
 from datetime import datetime
 from typing import Any
@@ -8,6 +9,8 @@ from typing import Any
 from benchlake.readers.base import Document
 from benchlake.readers.dates import parse_time
 from benchlake.results import Problem
+
+_MOST_MESSAGES = 10
 
 
 def number(value: Any, what: str) -> float:
@@ -36,6 +39,11 @@ def first_row(rows: Any) -> dict[str, Any]:
 def facts(source: Mapping[str, Any], keys: Iterable[str]) -> dict[str, str]:
     """Those of `keys` that have a value, as text."""
     return {key: str(source[key]) for key in sorted(keys) if source.get(key) not in (None, "", [], {})}
+
+
+def messages(pattern: re.Pattern[str], document: Document) -> list[str]:
+    """The first few different notes and errors that the tool printed among its results."""
+    return list(dict.fromkeys(pattern.findall(document.text)))[:_MOST_MESSAGES]
 
 
 def moment(value: Any, document: Document, problems: list[Problem]) -> datetime | None:

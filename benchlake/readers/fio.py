@@ -8,6 +8,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 from benchlake.readers.base import Document
+from benchlake.readers.fields import messages
 from benchlake.results import Better, Problem, Result, SampleBuilder
 
 FORMAT = "fio"
@@ -23,7 +24,7 @@ _LATENCIES = {
 _SHAPE = ("rw", "bs", "iodepth", "numjobs")
 _ALIASES = {"readwrite": "rw", "blocksize": "bs"}
 _MESSAGE = re.compile(r"^(?:<\S+> )?(?:fio|note): .*", re.MULTILINE)
-_MOST_MESSAGES = 10
+_LATEST_SECOND = 1e11
 
 
 def fits(value: Any) -> bool:
@@ -42,16 +43,12 @@ def read(document: Document) -> list[Result]:
         if _jobs(report):
             runs.append(report)
     if not runs:
-        raise document.error(" ".join(["fio ran no job.", *_messages(document)]))
+        raise document.error(" ".join(["fio ran no job.", *messages(_MESSAGE, document)]))
     return [_result(report, document) for report in runs]
 
 
 def _jobs(report: dict[str, Any]) -> list[Job]:
     return [*report.get("jobs", []), *report.get("client_stats", [])]
-
-
-def _messages(document: Document) -> list[str]:
-    return list(dict.fromkeys(_MESSAGE.findall(document.text)))[:_MOST_MESSAGES]
 
 
 def _continues(earlier: dict[str, Any], later: dict[str, Any]) -> bool:
@@ -80,7 +77,9 @@ def _moved(jobs: list[Job]) -> float:
 
 
 def _time(report: dict[str, Any]) -> float:
-    return float(report["timestamp_ms"] / 1000 if "timestamp_ms" in report else report["timestamp"])
+    """Its size tells the unit: a file that passed through a script may have seconds under either key."""
+    stamp = float(report.get("timestamp_ms") or report["timestamp"])
+    return stamp / 1000 if stamp > _LATEST_SECOND else stamp
 
 
 def _options(*levels: dict[str, Any]) -> dict[str, str]:
@@ -89,17 +88,17 @@ def _options(*levels: dict[str, Any]) -> dict[str, str]:
 
 def _result(report: dict[str, Any], document: Document) -> Result:
     builder = SampleBuilder()
-    problems = [Problem("warning", "", message) for message in _messages(document)]
+    problems = [Problem("warning", "", message) for message in messages(_MESSAGE, document)]
     shared = _options(report.get("global options", {}))
     config = dict(shared)
     for job, params in _series(_jobs(report), shared):
-        name = job["jobname"]
+        name = job["jobname"].strip()
         config.update({f"{name}.{key}": value for key, value in _options(job.get("job options", {})).items()})
         try:
             figures = [(m, float(v), unit, better) for m, v, unit, better in _figures(job) if v is not None]
         except (TypeError, ValueError) as error:
             raise document.error(f"a figure is not a number ({error})", f"job {name}") from error
-        if code := job.get("error"):
+        if code := int(job.get("error") or 0):
             where = f" on {params['hostname']}" if "hostname" in params else ""
             problems.append(Problem("failed", name, f"fio error {code}{where}: {os.strerror(code)}"))
         elif not figures:
@@ -113,7 +112,7 @@ def _result(report: dict[str, Any], document: Document) -> Result:
         started_at=datetime.fromtimestamp(_time(report), UTC) if "timestamp" in report else None,
         environment={"fio_version": str(report["fio version"]).removeprefix("fio-")},
         config=config,
-        problems=list(dict.fromkeys(problems)),
+        problems=problems,
     )
 
 
@@ -141,7 +140,7 @@ def _figures(job: Job) -> Iterator[tuple[str, float, str, Better]]:
     used = [
         name
         for name in _DIRECTIONS
-        if any(job.get(name, {}).get(k) for k in ("total_ios", "io_bytes", "iops"))
+        if any(float(job.get(name, {}).get(key) or 0) for key in ("total_ios", "io_bytes", "iops"))
     ]
     for direction in used:
         block = job[direction]
@@ -153,7 +152,7 @@ def _figures(job: Job) -> Iterator[tuple[str, float, str, Better]]:
             yield f"{direction}.iops", block["iops"], "1/s", "higher"
         for key, unit in _LATENCIES.items():
             for name, value in _latencies(block.get(key, {})):
-                yield f"{direction}.{key}.{name}", float(value) * unit, "s", "lower"
+                yield f"{direction}.{key}.{name}", value * unit, "s", "lower"
     for key in ("usr_cpu", "sys_cpu"):
         if used and key in job:
             yield key, job[key], "%", None
@@ -161,9 +160,13 @@ def _figures(job: Job) -> Iterator[tuple[str, float, str, Better]]:
 
 def _latencies(block: dict[str, Any]) -> Iterator[tuple[str, float]]:
     """A latency that was not measured is all zeros, as are the unused slots of old percentile lists."""
+    ranks = block.get("percentile", {})
     percentiles = {
-        f"percentile.{rank}": value for rank, value in block.get("percentile", {}).items() if float(rank)
+        f"percentile.{rank}": float(value)
+        for rank, value in ranks.items()
+        if float(rank) and value is not None
     }
-    if block.get("mean") or any(percentiles.values()):
-        yield from ((name, block[name]) for name in ("mean", "max") if block.get(name))
+    figures = {name: float(block.get(name) or 0) for name in ("mean", "max")}
+    if figures["mean"] or any(percentiles.values()):
+        yield from ((name, value) for name, value in figures.items() if value)
         yield from percentiles.items() if any(percentiles.values()) else ()

@@ -106,5 +106,5 @@ class _Run:
             self._builder.build(),
             labels=facts(self.settings, ("commit", "branch")),
             environment=facts(self.settings, ("goos", "goarch", "cpu")),
-            problems=list(dict.fromkeys(self.problems)),
+            problems=self.problems,
         )

@@ -8,6 +8,7 @@ from benchlake.config.reading import ReadSettings
 from benchlake.errors import InputError
 from benchlake.readers import google_stream
 from benchlake.readers.base import Document
+from benchlake.readers.fields import first_row
 from benchlake.readers.google_rows import Collector, mark_aggregates
 from benchlake.results import Result
 
@@ -22,7 +23,7 @@ def fits(value: Any) -> bool:
     rows = value.get("benchmarks") if isinstance(value, dict) else None
     if not isinstance(rows, list):
         return False
-    first = rows[0] if rows and isinstance(rows[0], dict) else {}
+    first = first_row(rows)
     if "stats" in first or "runs" in first:
         return False
     return "context" in value or ("name" in first and any(type(v) in (int, float) for v in first.values()))
@@ -41,15 +42,9 @@ def read(document: Document) -> list[Result]:
     if len(document.data) > google_stream.SLICE and (streamed := google_stream.collect(document)):
         collector, report = streamed
         return [collector.result(FORMAT, _context(report), document.settings)]
-    # `jq -s` puts several reports in a list.
-    values = (
-        item for value in document.json_documents for item in (value if isinstance(value, list) else [value])
-    )
+    reports = filter(fits, document.json_items)  # `jq -s` puts several in a list
     return [
-        result
-        for value in values
-        if fits(value)
-        for result in results_from_dict(value, document.name, document.settings)
+        result for report in reports for result in results_from_dict(report, document.name, document.settings)
     ]
 
 

@@ -11,8 +11,12 @@ from benchlake.results import Problem, Result
 
 FORMAT = "google-benchmark-console"
 _NUMBER = r"-?(?:\d+(?:[.,]\d+)?(?:e[-+]?\d+)?|nan|inf)"
-_HEADER = re.compile(r"^[ \t]*Benchmark[ \t]+Time[ \t]+CPU[ \t]+Iterations(.*)", re.MULTILINE)
+_HEADER = re.compile(
+    r"^[ \t]*Benchmark[ \t]+Time(\(ns\))?[ \t]+CPU(?:\(ns\))?[ \t]+Iterations(.*)", re.MULTILINE
+)
 _TIMES = re.compile(rf"(?<=\S)\s+({_NUMBER}) (ns|us|ms|s|%)\s+({_NUMBER}) \2\s+(\d+)(?!\S)")
+# Up to 1.0 the unit stood in the header.
+_BARE_TIMES = re.compile(r"(?<=\S)( +\d+)( +\d+)(?= +\d+(?!\S))")
 _MISHAP = re.compile(r"(?<=\S)\s+(ERROR OCCURRED|SKIPPED): '(.*?)'?\s*$")
 _COUNTER = re.compile(rf"({_NUMBER})(?:([kKMGTPEZYmunpfazy])(i)?)?(?:/s|s|%)?")
 _OLD_RATE = re.compile(r"(?<![=\S])(\d[\d.]*[kMGT]?)(B| items)/s")
@@ -32,15 +36,16 @@ def recognise(document: Document) -> bool:
 def read(document: Document) -> list[Result]:
     runs: list[_Run] = []
     others: list[str] = []
-    columns = ""
+    columns, bare = "", False
     lines = document.text.split("\n")
     for line in lines:
         if header := _HEADER.match(line):
             if not runs or has_banner(others):
                 runs.append(_Run(others))
-            columns = "" if "UserCounters..." in line else header[1].rstrip()
+            columns = "" if "UserCounters..." in line else header[2].rstrip()
+            bare = bool(header[1])
             others = []
-        elif runs and (row := _row(line, columns)):
+        elif runs and (row := _row(_BARE_TIMES.sub(r"\1 ns\2 ns", line, 1) if bare else line, columns)):
             runs[-1].rows.append(row)
             others = []
         else:

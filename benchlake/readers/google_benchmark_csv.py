@@ -38,7 +38,7 @@ def _result(sheet: Sheet, document: Document) -> Result:
     for position, line in enumerate(sheet.rows):
         row: Row = {key: cell for key, cell in zip(keys, line, strict=True) if key and cell}
         try:
-            rows.append(_typed(row, marks))
+            rows.append(_typed(row, marks, "time_unit" in keys))
         except ValueError as error:
             raise document.error(str(error), sheet.place(position)) from error
     rows = [row for row in rows if row]
@@ -48,18 +48,18 @@ def _result(sheet: Sheet, document: Document) -> Result:
     return collector.result(FORMAT, context_of(sheet.above), document.settings)
 
 
-def _typed(row: Row, marks: dict[str, str]) -> Row:
+def _typed(row: Row, marks: dict[str, str], has_units: bool) -> Row:
     """With numbers for text; empty for a row that is no measurement, such as a complexity or a total."""
     flag = row.pop("error_occurred", "").lower()
     if flag in ("true", "wahr", "vrai", "1"):
         return {"name": row.get("name"), "error_occurred": True, "error_message": row.get("error_message")}
     if flag and "real_time" not in row:  # a skipped benchmark has `false` there
         return {"name": row.get("name"), "skipped": True, "skip_message": row.get("error_message")}
-    if "time_unit" not in row or "iterations" not in row:
+    if "iterations" not in row or (has_units and "time_unit" not in row):
         return {"name": row["name"]} if "name" in row else {}
     if "name" not in row:
         raise ValueError("the row has no name")
-    row["time_unit"] = row["time_unit"].lower()
+    row["time_unit"] = row.get("time_unit", "ns").lower()  # 1.0 has no such column
     for key in row.keys() - NOT_METRICS:
         if key in _STANDARD or cells.is_number(row[key]):
             row[key], unit = cells.parse_number(row[key], marks[key])

@@ -49,6 +49,8 @@ _VARYING = frozenset(("date", "host_name", "executable", "load_avg", "mhz_per_cp
 _ENVIRONMENT = frozenset(
     ("num_cpus", "cpu_scaling_enabled", "aslr_enabled", "caches", "library_version", "library_build_type")
 )
+_OLD_DATE = re.compile(r"(?:0\d|1[012])/\d\d/\d\d \d\d:\d\d:\d\d$")
+_OLDEST_DATE = re.compile(r"^(\d{4})/(\d\d)/(\d\d)-")
 _LABELS = {
     "commit": ("commit", "git_commit", "commit_hash", "commit_sha", "git_sha", "git_hash"),
     "branch": ("branch", "git_branch"),
@@ -121,7 +123,7 @@ class Collector:
     def add(self, columns: Mapping[str, list[Any]], length: int) -> None:
         """`columns` holds None where a row lacks the key."""
         names = columns.get("run_name") or columns.get("name", [])
-        if None in names:
+        if not all(names):
             names = [name or plain for name, plain in zip(names, columns["name"], strict=True)]
             if None in names:
                 raise ValueError("a benchmark has no name")
@@ -250,6 +252,7 @@ def _describe(result: Result, context: Mapping[str, Any], settings: ReadSettings
             result.labels[label] = facts.pop(key)
     result.host = facts.pop("host_name", None) or None
     if date := facts.pop("date", None):
+        date = _OLDEST_DATE.sub(r"\1-\2-\3 ", date)
         try:
             # Before 1.4 the library wrote the C locale's month/day/year.
             result.started_at = parse_time(date, settings, "month-first" if _OLD_DATE.match(date) else "auto")
@@ -264,9 +267,6 @@ def _describe(result: Result, context: Mapping[str, Any], settings: ReadSettings
         result.problems.append(
             Problem("warning", "", "Google Benchmark was built for debugging; timings may be affected")
         )
-
-
-_OLD_DATE = re.compile(r"(?:0\d|1[012])/\d\d/\d\d \d\d:\d\d:\d\d$")
 
 
 def _fact(key: str, value: Any) -> str:

@@ -83,11 +83,14 @@ class _Decoder:
             for key, field in self._fields.items()
             if (key in NEEDED or key not in NOT_METRICS) and key != "name"
         }
-        if None in columns.get("run_name", [None]) or "aggregate" in columns.get("run_type", ()):
+        marked = all(all(columns.get(key, [None])) for key in ("run_type", "run_name"))
+        if not marked or "aggregate" in columns["run_type"]:
             columns["name"] = list(map(attrgetter(self._fields["name"]), rows))
         for key in columns.keys() & _FIGURES:
-            columns[key] = np.array(columns[key], np.float64)  # the decoder has checked their type
-        _check_marked(piece, all(None not in columns.get(key, [None]) for key in ("run_type", "run_name")))
+            columns[key] = np.fromiter(
+                columns[key], np.float64, len(rows)
+            )  # the decoder has checked their type
+        _check_marked(piece, marked)
         collector.add(columns, len(rows))
 
     def _feed_new(self, piece: bytes, collector: Collector) -> None:

@@ -1,19 +1,18 @@
-"""What IOR's text and JSON share: the header, a test's options and the meaning of its columns."""
+"""What IOR's text, JSON and CSV share: the header, a test's options and the meaning of its columns."""
 
 import re
 from collections.abc import Mapping
-from datetime import datetime
 from typing import Any
 
 from benchlake.readers.base import Document
-from benchlake.readers.dates import parse_time
+from benchlake.readers.fields import messages, moment
 from benchlake.results import Better, Problem, Result, SampleBuilder
 
 MIB = 2.0**20
 _BANDWIDTH = ("bw(MiB/s)", "bwMiB")
 _TIMES = (
     "Latency(s)", "open(s)", "wr/rd(s)", "close(s)", "total(s)",
-    "latency", "openTime", "wrRdTime", "closeTime", "totalTime",
+    "Latency", "latency", "openTime", "wrRdTime", "closeTime", "totalTime",
 )  # fmt: skip
 COLUMNS: dict[str, tuple[float, str, Better]] = {
     **dict.fromkeys(_BANDWIDTH, (MIB, "bytes/s", "higher")),
@@ -22,7 +21,6 @@ COLUMNS: dict[str, tuple[float, str, Better]] = {
 }
 _PARAMS = ("api", "access", "type", "tasks", "segments", "blocksize", "xfersize")
 _MESSAGE = re.compile(r"^(?:ior )?(?:WARNING|ERROR)\b.*", re.MULTILINE)
-_MOST_MESSAGES = 10
 
 
 def add_row(
@@ -51,25 +49,18 @@ def result_of(
     options: Mapping[str, Any],
     document: Document,
 ) -> Result:
-    messages = list(dict.fromkeys(_MESSAGE.findall(document.text)))[:_MOST_MESSAGES]
+    problems = [Problem("warning", "", message) for message in messages(_MESSAGE, document)]
     samples = builder.build()
     if not samples.measures:
-        raise document.error(" ".join(["IOR measured nothing.", *messages]))
+        raise document.error(" ".join(["IOR measured nothing.", *(problem.message for problem in problems)]))
     machine = str(head.get("Machine", "")).split()
     return Result(
         format,
         samples,
-        started_at=_time(head.get("Began", ""), document),
+        started_at=moment(head.get("Began"), document, problems),
         host=machine[1] if len(machine) > 1 else None,
         environment={"ior_version": str(head["Version"])} if "Version" in head else {},
         config={name: str(value) for name, value in options.items()},
         info={"command": str(head["Command line"])} if "Command line" in head else {},
-        problems=[Problem("warning", "", message) for message in messages],
+        problems=problems,
     )
-
-
-def _time(text: Any, document: Document) -> datetime | None:
-    try:
-        return parse_time(text, document.settings)
-    except ValueError:
-        return None

@@ -28,7 +28,7 @@ def _result(run: dict[str, Any], document: Document) -> Result:
         for entry in test.get("Results", []):
             for row in entry if isinstance(entry, list) else [entry]:  # some versions nest each iteration
                 try:
-                    add_row(builder, row["access"], row, options)
+                    add_row(builder, row["access"].strip().lower(), row, options)
                 except ValueError as error:
                     place = f"test {test.get('TestID', 0)}, {row['access']}"
                     raise document.error(f"a figure is not a number ({error})", place) from error

@@ -34,12 +34,16 @@ def traces(document: Document) -> list[Trace]:
     text, commas = _DECIMAL_COMMA.subn(".", document.text)
     if "nan" in text or "inf" in text:
         text = _NOT_FINITE.sub('": null', text)
-    found, position = [], 0
+    found, between, position = [], [], 0
     while opening := _LIST.search(text, position):
         trace = Trace(commas=commas > 0, boot_layout=text.startswith("\n\t\t\t\t{", opening.end()))
-        _add_facts(trace, text[position : opening.start()])
+        between.append(text[position : opening.start()])
         text, position = _add_reports(trace, text, opening.end(), document)
         found.append(trace)
+    between.append(text[position:])
+    facts_first = '"nodename"' in between[0]  # else a script has reordered the keys
+    for trace, facts in zip(found, between if facts_first else between[1:], strict=False):
+        _add_facts(trace, facts)
     return found
 
 

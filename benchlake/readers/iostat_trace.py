@@ -96,7 +96,7 @@ def host_of(trace: Trace, document: Document, near: float | None = None) -> Host
             rows[device].append((index, figures))
     try:
         cpu = _series([(index, r.cpu) for index, r in enumerate(trace.reports) if r.cpu], scaled=False)
-        devices = {device: _series(figures, scaled=True) for device, figures in rows.items()}
+        devices = {device: _series(figures, scaled=True) for device, figures in sorted(rows.items())}
     except (TypeError, ValueError, OverflowError) as error:
         raise document.error(f"a figure is not a number ({error})", f"host {trace.host}") from error
     times = read_times([report.stamp for report in trace.reports], document.settings, near, trace.commas)

@@ -1,6 +1,7 @@
 """MLPerf LoadGen's `mlperf_log_summary.txt`."""
 
 import re
+from collections.abc import Iterator
 
 from benchlake.readers.base import Document
 from benchlake.readers.quantities import Unit, parse_unit
@@ -26,7 +27,7 @@ def _pairs(text: str) -> _Pairs:
 
 
 def _unit(key: str) -> Unit | None:
-    if stated := re.search(r"\((\w+)\)$", key):
+    if stated := re.search(r"\(([num]?s)\)$", key):
         return parse_unit(stated[1])
     if re.search(r"per second|\b[QT]PS\b", key):
         # What LoadGen scheduled is its own setting, not the system's doing.
@@ -36,6 +37,20 @@ def _unit(key: str) -> Unit | None:
     return Unit(None, 1.0, "higher") if key == "Samples per query" else None
 
 
+def _figures(results: str) -> Iterator[tuple[str, float, Unit]]:
+    """A name that comes again is the headline repeated, unless a heading such as TPOT's sets it apart."""
+    seen = set()
+    for paragraph in re.split(r"\n[\s=]*\n", results):
+        heading = ""
+        for key, value in _pairs(paragraph):
+            heading = heading if value else f"{key}: "
+            metric = key.lstrip("* ")
+            unit, metric = _unit(metric), heading + metric if metric in seen else metric
+            if unit and _NUMBER.fullmatch(value) and metric not in seen:
+                seen.add(metric)
+                yield metric, float(value.replace(",", ".")), unit
+
+
 def _result(summary: str, document: Document) -> Result:
     results, whole, parameters = summary.partition(_PARAMETERS)
     if not whole and not summary.endswith("\n"):
@@ -43,14 +58,9 @@ def _result(summary: str, document: Document) -> Result:
     pairs = _pairs(results)
     said = dict(pairs)
     scenario = said["Scenario"].replace(" ", "")  # early versions wrote "Single Stream"
-    builder, seen = SampleBuilder(), set()
-    for key, value in pairs:
-        metric = key.lstrip("* ")
-        if (unit := _unit(metric)) and _NUMBER.fullmatch(value) and metric not in seen:
-            seen.add(metric)  # a headline is repeated among the additional figures
-            builder.add(
-                scenario, metric, [float(value.replace(",", ".")) * unit.factor], unit.name, unit.better
-            )
+    builder = SampleBuilder()
+    for metric, value, unit in _figures(results):
+        builder.add(scenario, metric, [value * unit.factor], unit.name, unit.better)
     validity = said["Result is"]
     problems = []
     if validity != "VALID":

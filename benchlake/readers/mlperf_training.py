@@ -1,8 +1,9 @@
-"""MLPerf training logs: the `:::MLLOG` lines among a job's other output."""
+"""MLPerf training logs: the `:::MLLOG` lines (`:::MLL` in v0.6) among a job's other output."""
 
 import json
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
 from benchlake.readers.base import Document
@@ -11,7 +12,7 @@ from benchlake.readers.jsontext import without_half_surrogates
 from benchlake.results import Better, Problem, Result, SampleBuilder
 
 FORMAT = "mlperf-training"
-_MARK = re.compile(r":::MLLOG[ \t]+(?=\{)")
+_MARK = re.compile(r":::MLL(?:OG| (\d+(?:\.\d+)?) (\w+):)[ \t]+(?=\{)")
 _DECODER = json.JSONDecoder()
 # These log a word error rate, a loss or a perplexity as their eval_accuracy.
 _LOWER_IS_BETTER = re.compile(r"rnnt|gpt|llama|llm|flux|cosmoflow|oc20|open_?catalyst|deepseek")
@@ -31,8 +32,11 @@ Event = dict[str, Any]
 
 def recognise(document: Document) -> bool:
     # LoadGen's detailed log has the same mark, but none of these events.
-    keys = ('"run_start"', '"init_start"', '"submission_benchmark"')
-    return document.mentions(":::MLLOG") and any(map(document.mentions, keys))
+    keys = ("run_start", "init_start", "submission_benchmark")
+    return any(
+        document.mentions(":::MLLOG", f'"{key}"') or document.mentions(":::MLL ", f" {key}: {{")
+        for key in keys
+    )
 
 
 def read(document: Document) -> list[Result]:
@@ -57,13 +61,16 @@ def read(document: Document) -> list[Result]:
 def _events(document: Document, broken: list[int]) -> Iterator[Event]:
     """Ranks write to one stream, so a line can hold two events or a torn one."""
     for at, line in enumerate(document.text.split("\n"), 1):
-        for piece in _MARK.split(without_half_surrogates(line))[1:]:
+        pieces = _MARK.split(without_half_surrogates(line))
+        for seconds, key, piece in zip(pieces[1::3], pieces[2::3], pieces[3::3], strict=True):
             try:
                 event = _DECODER.raw_decode(piece)[0]
+                if key:
+                    event |= {"key": key, "time_ms": round(float(seconds) * 1000)}
                 if not isinstance(event.get("key"), str):
                     raise ValueError("no key")
                 yield event
-            except (ValueError, RecursionError):
+            except (ValueError, OverflowError, RecursionError):
                 broken.append(at)
 
 
@@ -78,13 +85,14 @@ def _result(events: list[Event], document: Document) -> Result:
     if not start or not stop:
         problems.append(Problem("failed", name, f"the log has no {'run_stop' if start else 'run_start'}"))
     elif str(status).lower() != "success":
-        problems.append(Problem("failed", name, f"the run stopped with the status {status!r}"))
+        said = f"the status {status!r}" if status else "no status, so it may not have reached its target"
+        problems.append(Problem("failed", name, f"the run stopped with {said}"))
     else:
         begun, ended = number(start["time_ms"], "run_start"), number(stop["time_ms"], "run_stop")
         if not 0 < begun <= ended:
             raise document.error(f"run_start ({begun:.0f}) and run_stop ({ended:.0f}) give no usable time_ms")
         builder.add(name, "time_to_train", [(ended - begun) / 1000], "s", "lower")
-        _add_accuracy(builder, name, events)
+        _add_quality(builder, name, events)
     return Result(
         FORMAT,
         builder.build(),
@@ -95,11 +103,15 @@ def _result(events: list[Event], document: Document) -> Result:
     )
 
 
-def _add_accuracy(builder: SampleBuilder, name: str, events: list[Event]) -> None:
+def _add_quality(builder: SampleBuilder, name: str, events: list[Event]) -> None:
     """The last evaluation is the result; the earlier ones are the way there."""
     lower, higher = _LOWER_IS_BETTER.search(name.lower()), _HIGHER_IS_BETTER.search(name.lower())
-    better: Better = "lower" if lower else "higher" if higher else None
-    last = next((event.get("value") for event in reversed(events) if event["key"] == "eval_accuracy"), None)
-    parts = {f".{key}": last[key] for key in sorted(last)} if isinstance(last, dict) else {"": last}
-    for suffix, value in parts.items():
-        builder.add(name, f"eval_accuracy{suffix}", [number(value, "eval_accuracy")], None, better)
+    accuracy: Better = "lower" if lower else "higher" if higher else None
+    directions: dict[str, Better] = {"eval_accuracy": accuracy, "eval_error": "lower"}
+    latest = {event["key"]: event.get("value") for event in events}
+    for metric, better in directions.items():
+        last = latest.get(metric)
+        parts = {f".{key}": last[key] for key in sorted(last)} if isinstance(last, dict) else {"": last}
+        for suffix, value in parts.items():
+            with suppress(ValueError):  # a tensor's text or a list must not cost the time to train
+                builder.add(name, metric + suffix, [number(value, metric)], None, better)

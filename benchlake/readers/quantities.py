@@ -83,7 +83,7 @@ def parse_unit(text: str) -> Unit:
         return Unit("1/s", 1.0, "higher")
     if bits := re.fullmatch(r"([kKMG]?)(?:bps|b/s)", text):
         return Unit("bytes/s", 1000 ** _PREFIXES[bits[1].lower()] / 8, "higher")
-    top, *rest = (part.strip() for part in re.split(r"(?i)/|[ _]per[ _]", text, maxsplit=1))
+    top, *rest = (part.strip() for part in re.split(r"(?i:/|[ _]per[ _])|(?<=B)p(?=s$)", text, maxsplit=1))
     if rest and (period := seconds(rest[0])):
         if size := _size(top):
             return Unit("bytes/s", size / period, "higher")

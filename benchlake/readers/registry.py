@@ -11,9 +11,9 @@ ENTRY_POINTS = "benchlake.readers"
 # JSON comes before text, because a tool may print both for one run.
 _TOOLS = (
     "google_benchmark", "profile", "metrics_snapshot", "pytest_benchmark", "pyperf", "hyperfine", "asv",
-    "jmh", "action_history", "fio", "iostat_json", "ior_json", "dlio", "mlperf_training", "action_custom",
-    "bencher", "ior_text", "mlperf_loadgen", "google_benchmark_csv", "google_benchmark_console", "go",
-    "criterion_console", "iostat_text",
+    "jmh", "criterion_json", "action_history", "fio", "iostat_json", "ior_json", "dlio", "mlperf_training",
+    "action_custom", "bencher", "ior_text", "ior_csv", "mlperf_loadgen", "google_benchmark_csv",
+    "google_benchmark_console", "go", "criterion_console", "iostat_text",
 )  # fmt: skip
 _TABLES = ("table_jsonl", "table_csv")
 _FOLDERS = ("dlio", "criterion")

@@ -16,20 +16,24 @@ from benchlake.readers.sheets import Sheet
 from benchlake.readers.table_columns import (
     LABELS,
     columns_of,
+    is_setting,
     is_usual_parameter,
     key_of,
+    metric_of,
     named_direction,
     split_unit,
 )
 from benchlake.results import Params, Problem, Result, SampleBuilder
 
-_DIRECTIONS = {
-    "lower": "lower",
-    "less": "lower",
-    "smaller": "lower",
-    "higher": "higher",
-    "more": "higher",
-    "bigger": "higher",
+_DIRECTIONS = dict.fromkeys(("lower", "less", "smaller"), "lower") | dict.fromkeys(
+    ("higher", "more", "bigger"), "higher"
+)
+_TRUE, _FALSE = ("true", "yes", "1"), ("false", "no", "0")
+_MISHAPS: dict[str, Any] = {
+    **dict.fromkeys(
+        ("fail", "failed", "failure", "error", "timeout", "timed_out", "crashed", "oom"), "failed"
+    ),
+    **dict.fromkeys(("skip", "skipped"), "skipped"),
 }
 _SAME_RUN = timedelta(minutes=10)
 _Series = tuple[str, Params, str]
@@ -42,6 +46,7 @@ class _Run:
     labels: Params
     started_at: datetime | None
     series: dict[_Series, tuple[Unit, list[float]]] = field(default_factory=dict)
+    problems: list[Problem] = field(default_factory=list)
 
 
 def results_of(sheet: Sheet, document: Document, format: str) -> list[Result]:
@@ -76,7 +81,8 @@ class _Table:
         self.roles = self.columns.roles
         self.runs: dict[tuple[Params, datetime | None], _Run] = {}
         self.warnings: list[str] = []
-        self.names = [split_unit(name) for name in sheet.header]
+        self.names = [(metric_of(name), unit) for name, unit in map(split_unit, sheet.header)]
+        self.status = self._status_columns()
         self._take_units_row()
         self._find_dates()
         self.values = self._value_columns()
@@ -96,6 +102,23 @@ class _Table:
 
     def _cell(self, row: list[Any], role: str) -> str:
         return _text(row[self.roles[role]]) if role in self.roles else ""
+
+    def _status_columns(self) -> list[int]:
+        """`result` may say whether the row passed, in place of holding its value."""
+        keys = list(map(key_of, self.sheet.header))
+        found = [at for at, key in enumerate(keys) if key in ("status", "outcome")]
+        at = self.roles.get("value")
+        if (
+            at is not None
+            and keys[at] == "result"
+            and self.columns.others
+            and not self.settings.columns.value
+        ):
+            words = [cell for cell in self._column(at) if not cells.is_missing(cell)]
+            if words and all(isinstance(cell, str) and not cells.is_number(cell) for cell in words):
+                found.append(self.roles.pop("value"))
+        self.columns.others = [at for at in self.columns.others if at not in found]
+        return found
 
     def _take_units_row(self) -> None:
         first = self.sheet.rows[0] if self.sheet.rows else []
@@ -118,8 +141,14 @@ class _Table:
                 return
 
     def _value_columns(self) -> list[int]:
-        if self.columns.values or "value" in self.roles:
-            return self.columns.values or [self.roles["value"]]
+        if self.columns.values:
+            return self.columns.values
+        if "value" in self.roles:
+            alone = "metric" in self.roles or self.settings.columns.value
+            return [
+                self.roles["value"],
+                *(at for at in self.columns.others if self.names[at][1] and not alone),
+            ]
         found = []
         for at in self.columns.others:
             present = [
@@ -128,6 +157,7 @@ class _Table:
             promised = self.names[at][1] or named_direction(self.names[at][0])
             if present and (promised or sum(map(cells.is_number, present)) * 2 > len(present)):
                 found.append(at)
+        found = [at for at in found if not is_setting(self.names[at][0])] or found
         if not found and self.sheet.rows:
             raise ValueError("no column holds numbers; name one in read.columns.value")
         return sorted(found, key=lambda at: self.names[at])
@@ -144,8 +174,8 @@ class _Table:
             column = list(map(_text, self._column(at)))
             if len(set(zip(keys, column, strict=True))) == len(set(keys)):
                 continue
-            if all(cells.is_number(cell) for cell in column if cell):
-                name = self.sheet.header[at]
+            name = self.sheet.header[at]
+            if not is_setting(name) and all(cells.is_number(cell) for cell in column if cell):
                 self.warnings.append(
                     f"the column {name!r} was not used; if it is a parameter, list it in read.columns.params"
                 )
@@ -158,17 +188,17 @@ class _Table:
         if position == len(self.sheet.rows) - 1 > 0 and self._is_total(row):
             self.warnings.append("the last row is a total, and was left out")
             return
+        for status in (_text(row[at]) for at in self.status):
+            if kind := _MISHAPS.get(key_of(status)):  # its time would else count as a gain
+                self._run(row).problems.append(Problem(kind, benchmark, f"its status is {status!r}"))
+                return
         for at, cell in ((column, item) for column in self.values for item in _repetitions(row[column])):
             value, written = cells.parse_number(cell, self.marks[at])
             if not math.isfinite(value):
                 continue
             name, in_header = self.names[at]
             metric = self._cell(row, "metric")
-            metric = (
-                f"{metric}.{name}"
-                if metric and len(self.values) > 1
-                else metric or ("value" if key_of(name) == "value" else name)
-            )
+            metric = f"{metric}.{name}" if metric and len(self.values) > 1 else metric or name
             if "benchmark" in self.roles and not benchmark:
                 raise ValueError("the row has a value but no benchmark name")
             unit = self._unit(
@@ -193,16 +223,21 @@ class _Table:
     def _unit(self, metric: str, written: str, stated: str) -> Unit:
         if (metric, written, stated) not in self._units:
             unit = parse_unit(written or self.settings.units.get(metric) or split_unit(metric)[1])
-            better: Any = unit.better or counter_direction(metric) or named_direction(metric)
-            if stated:
-                better = _DIRECTIONS.get(key_of(stated).partition("_")[0])
-                if not better and (
-                    self.settings.columns.better
-                    or key_of(self.sheet.header[self.roles["better"]]) == "better"
-                ):
-                    raise ValueError(f"{stated[:40]!r} is neither lower nor higher")
-            self._units[metric, written, stated] = unit._replace(better=better or unit.better)
+            implied = unit.better or counter_direction(metric) or named_direction(metric)
+            better: Any = self._direction(stated) or implied
+            self._units[metric, written, stated] = unit._replace(better=better)
         return self._units[metric, written, stated]
+
+    def _direction(self, stated: str) -> str | None:
+        if not stated:
+            return None
+        column, word = key_of(self.sheet.header[self.roles["better"]]), key_of(stated).partition("_")[0]
+        if column.endswith("_is_better") and word in _TRUE + _FALSE:
+            named = _DIRECTIONS.get(column.partition("_")[0])
+            return named and ("higher" if (named == "higher") == (word in _TRUE) else "lower")
+        if word not in _DIRECTIONS and (self.settings.columns.better or column != "direction"):
+            raise ValueError(f"{stated[:40]!r} is neither lower nor higher")
+        return _DIRECTIONS.get(word)
 
     def _params(self, row: list[Any]) -> Params:
         params: dict[str, str] = {}
@@ -237,6 +272,7 @@ def _joined(runs: list[_Run]) -> list[_Run]:
             before, then = latest.get(run.labels, (None, when))
             if before and when - then <= _SAME_RUN and before.series.keys().isdisjoint(run.series):
                 before.series.update(run.series)
+                before.problems += run.problems
             else:
                 joined.append(before := run)
             latest[run.labels] = (before, when)
@@ -247,5 +283,5 @@ def _result(run: _Run, format: str, warnings: list[str]) -> Result:
     builder = SampleBuilder()
     for (benchmark, params, metric), (unit, values) in sorted(run.series.items()):
         builder.add(benchmark, metric, values, unit.name, unit.better, dict(params))
-    problems = [Problem("warning", "", warning) for warning in warnings]
+    problems = [*run.problems, *(Problem("warning", "", warning) for warning in warnings)]
     return Result(format, builder.build(), run.started_at, dict(run.labels), problems=problems)

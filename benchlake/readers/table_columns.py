@@ -5,16 +5,18 @@ import unicodedata
 from dataclasses import dataclass, field
 
 from benchlake.config.reading import ReadSettings
+from benchlake.readers.cells import is_number
 from benchlake.readers.quantities import parse_unit
 
 LABELS = ("suite", "variant", "commit", "branch", "machine")
 _LONGEST_NAME = 300
 _USUAL_NAMES = {
-    "benchmark": "benchmark benchmark_name bench test test_name test_case workload name case command",
+    "benchmark": "benchmark benchmark_name bench test test_name test_case workload name case command "
+    "scenario query operation function method algorithm model",
     "value": "value values score result measurement",
     "metric": "metric metric_name measure",
     "unit": "unit units",
-    "better": "better direction",
+    "better": "better direction higher_is_better lower_is_better",
     "date": "date timestamp datetime started_at measured_at run_date created_at",
     "commit": "commit commit_hash commit_id commit_sha git_commit git_sha sha revision",
     "branch": "branch git_branch",
@@ -26,6 +28,14 @@ _PARAMETERS = re.compile(
     r"param(?:eter)?s?(?:_.+)?|(?:num_|n_)?(?:threads|workers|procs|processes|clients|nodes|gpus)|n|size|mode"
     r"|(?:batch|block|input|payload|message)_size|concurrency|dtype"
 )
+# Numbers, but hardly measurements. They are parameters only where they tell rows apart.
+_SETTING = re.compile(
+    r"(?:.+_)?version|(?:num_|n_)?(?:rows|elements|cores|cpus|jobs|connections)|batch|length|dim"
+    r"|seq(?:uence)?_len(?:gth)?|scale(?:_factor)?|(?:queue_|io)?depth|level"
+)
+_REPETITION = re.compile(r"(?:run|rep|repetition|trial|sample|iter|iteration)_?\d+")
+_STATISTIC = re.compile(r"p\d+|mean|avg|median|min|max", re.IGNORECASE)
+_CAMEL_HUMP = re.compile(r"(?<=[a-z]{2})(?=[A-Z][a-z])")
 _REMARKS = re.compile(
     r"|unnamed_\d+|id|index|(?:run|series|build|job)(?:_id|_number)?|rep(?:etitions?|eat)?|iter(?:ations?)?|trial|seed"
     r"|samples?|rounds|notes?|comments?|remarks?|description|extra|range|label|url|status|aggregated"
@@ -39,7 +49,7 @@ _MEASURED = re.compile(
 
 def key_of(name: str) -> str:
     """`Commit Hash` and `commitHash` are `commit_hash`."""
-    name = re.sub(r"(?<=[a-z]{2})(?=[A-Z][a-z])", "_", unicodedata.normalize("NFKC", name))
+    name = _CAMEL_HUMP.sub("_", unicodedata.normalize("NFKC", name))
     return re.sub(r"[\W_]+", "_", name.lower()).strip("_")
 
 
@@ -49,16 +59,40 @@ def split_unit(name: str) -> tuple[str, str]:
         unit = parse_unit(bracketed[2])
         if unit.better or unit.name == "%":
             return bracketed[1], bracketed[2]
-    words = re.split(r"[_ ]", name)
+    if is_number(name):
+        return name, ""  # `12 ms` is a cell, so its row is no header
+    words = re.split(r"[_ ]", _CAMEL_HUMP.sub("_", name))
+    return name, _unit_ending(words[:-1] if _STATISTIC.fullmatch(words[-1]) else words)
+
+
+def _unit_ending(words: list[str]) -> str:
+    lower = [word.lower() for word in words]
+    if len(words) > 1 and lower[-1] in ("s", "sec", "second", "op", "iter"):
+        # A slash cannot stand in an identifier: `read_mb_s`, `ops_sec`, `ns_op`.
+        ratio, last = f"{words[-2]}/{words[-1]}", parse_unit(words[-2])
+        if parse_unit(ratio).better and last.name in ("s", "bytes"):
+            return ratio
+        if parse_unit(ratio).better and lower[-2].endswith(("s", "req")):
+            # `load_images_s` may as well be the time that it took.
+            return ratio if len(words) == 2 or "throughput" in lower else ""
     for start in range(max(len(words) - 3, 0), len(words)):
         ending = "_".join(words[start:])
-        if "per" in map(str.lower, words[:start]):
-            break  # errors_per_second is no time
+        if lower[start - 1 : start] == ["per"]:
+            continue  # errors_per_second is no time
         if ending.lower() not in ("min", "h", "day", "days") and (
             parse_unit(ending).better or ending == "percent"
         ):
-            return name, ending
-    return name, ""
+            return ending
+    return ""
+
+
+def is_setting(name: str) -> bool:
+    return _SETTING.fullmatch(key_of(name)) is not None
+
+
+def metric_of(name: str) -> str:
+    """Columns such as `run_1` and `run_2` are repetitions of one value."""
+    return "value" if key_of(name) == "value" or _REPETITION.fullmatch(key_of(name)) else name
 
 
 def is_usual_parameter(name: str) -> bool:
@@ -107,10 +141,9 @@ def columns_of(header: list[str], settings: ReadSettings) -> Columns:
             columns.roles[role] = at
             taken.add(at)
     for at, key in enumerate(keys):
-        if at not in taken and not _REMARKS.fullmatch(key) and not given.params:
-            (columns.params if _PARAMETERS.fullmatch(key) else columns.others).append(at)
-        elif at not in taken and not _REMARKS.fullmatch(key):
-            columns.others.append(at)
+        if at not in taken and not _REMARKS.fullmatch(key):
+            usual_parameter = not given.params and _PARAMETERS.fullmatch(key)
+            (columns.params if usual_parameter else columns.others).append(at)
     return columns
 
 
@@ -128,7 +161,7 @@ def is_header(header: list[str], settings: ReadSettings) -> bool:
         valued = "value" in columns.roles and ("metric" in columns.roles or settings.columns.value)
         return bool(columns.values or valued or (measured and "commit" in columns.roles))
     name = key_of(header[columns.roles["benchmark"]])
-    plain = name.startswith("bench") or (name == "command" and "mean" in header)
+    plain = name.startswith("bench") or (name in ("command", "method") and "mean" in map(key_of, header))
     return bool(
         columns.values or "value" in columns.roles or measured or ((plain or mapped) and columns.others)
     )

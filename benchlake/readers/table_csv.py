@@ -11,20 +11,8 @@ from benchlake.results import Result
 FORMAT = "csv"
 _ENDINGS = (".csv", ".tsv", ".csv.gz", ".tsv.gz")
 _NOT_TABLES = (
-    ".md",
-    ".py",
-    ".rst",
-    ".html",
-    ".cc",
-    ".cpp",
-    ".h",
-    ".rs",
-    ".go",
-    ".js",
-    ".sh",
-    ".toml",
-    ".yaml",
-)
+    ".md", ".py", ".rst", ".html", ".cc", ".cpp", ".h", ".rs", ".go", ".js", ".sh", ".toml", ".yaml",
+)  # fmt: skip
 
 
 def recognise(document: Document) -> bool:

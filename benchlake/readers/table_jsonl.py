@@ -24,10 +24,8 @@ def _sheet(document: Document) -> Sheet:
     def is_row(keys: tuple[str, ...]) -> bool:
         return is_header(list(keys), document.settings)  # others are log lines
 
-    values = (
-        item for value in document.json_documents for item in (value if isinstance(value, list) else [value])
-    )
-    records = {at: _flat(value) for at, value in enumerate(values, 1) if isinstance(value, dict)}
+    items = enumerate(document.json_items, 1)
+    records = {at: _flat(item) for at, item in items if isinstance(item, dict)}
     records = {at: record for at, record in records.items() if is_row(tuple(record))}
     sheet = Sheet(sorted(set().union(*records.values())), counted_in="record")
     sheet.rows = [[record.get(key) for key in sheet.header] for record in records.values()]

@@ -51,3 +51,11 @@ def test_a_cut_file_keeps_its_whole_iterations(changed, read):
 def test_a_row_that_does_not_fit_its_header_is_an_error(changed, read):
     with pytest.raises(InputError, match="line 16: the row has 8 columns"):
         read(changed(lambda text: text.replace("100.50     8192", "100.50", 1)))
+
+
+def test_csv(data, read, tmp_path):
+    german = (data / "ior.csv").read_text().replace(",", ";").replace(".", ",")
+    (tmp_path / "ior.csv").write_text(german.upper())
+    for run in (read(data / "ior.csv"), read(tmp_path / "ior.csv")):
+        assert run.values("bw(MiB/s)", "write", tasks="2", xfersize="256 KiB") == [512.5 * 2**20, 500 * 2**20]
+        assert run.values("Latency", "read") == [0.0001]
