@@ -13,6 +13,8 @@ FORMAT = "go"
 _NAME = re.compile(r"[ \t]*(Benchmark(?![a-z])\S*)")
 _NUMBER = r"[-+]?(?:\d+(?:[.,]\d*)?(?:[eE][-+]?\d+)?|NaN|Inf)"
 _NUMBERS = re.compile(rf"\s*\d+((?:\s+{_NUMBER}\s+[^\s\d]\S*)+)\s*")
+# Output that lacks a line end runs into the numbers; the tab after the iterations still marks them.
+_AFTER_OUTPUT = re.compile(rf"\d\t *({_NUMBER} ns/op(?:\t *{_NUMBER} \S+)*+)\s*$")
 _RESULT = re.compile(rf"^[ \t]*Benchmark(?![a-z])\S*[ \t]+\d+[ \t]+{_NUMBER}[ \t]+\S+/", re.MULTILINE)
 _SETTING = re.compile(r"(goos|goarch|pkg|cpu|commit|branch):[ \t]+(.*\S)")
 _OUTCOME = re.compile(r"--- (FAIL|SKIP): (Benchmark\S*)")
@@ -64,7 +66,7 @@ def read(document: Document) -> list[Result]:
             named = _NAME.match(line)
             rest = line[named.end() :] if named else line
             # The program's own output can come between a name and its numbers.
-            found = _NUMBERS.fullmatch(rest)
+            found = _NUMBERS.fullmatch(rest) or _AFTER_OUTPUT.search(rest)
             if named and (found or not waiting or not rest.strip() or rest.lstrip(" ").startswith("\t")):
                 waiting = named[1]
             if found and waiting:

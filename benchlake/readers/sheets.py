@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from benchlake.readers.base import Document
+from benchlake.readers.cells import is_number
 
 _SEPARATORS = ",;\t|"
 _HEADER_WITHIN = 200
@@ -87,7 +88,7 @@ def _fill(
                 raise document.error("the table is cut short within a row", f"line {first + 1}")
             if not filled or re.fullmatch(r"[-=:+|,;\s]*|#.*", lines[first]):
                 continue
-            if filled == 1 or (len(cells) * 2 <= needed and not any(map(_is_figure, cells[1:]))):
+            if filled == 1 or lines[first].startswith('{"') or _is_prose(cells, needed):
                 others.append(lines[first])
                 sheet.strays += [first + 1] * (len(cells) < needed)
             elif lines[first].lstrip('"').startswith("Load Average"):
@@ -106,6 +107,12 @@ def _fill(
 
 def _is_figure(cell: str) -> bool:
     return re.fullmatch(r"[-+]?[\d.,]+(?:[eE][-+]?\d+)?", cell) is not None
+
+
+def _is_prose(cells: list[str], needed: int) -> bool:
+    """A log line with a separator in it. A row that reports an error is short too, but has empty cells."""
+    short = len(cells) * 2 <= needed or (len(cells) < needed and all(cells))
+    return short and not any(map(is_number, cells[1:]))
 
 
 def _is_cut(cells: list[str], needed: int, lines: list[str]) -> bool:

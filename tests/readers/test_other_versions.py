@@ -65,3 +65,10 @@ def test_mlperf_training_keeps_an_error_rate_and_survives_an_odd_accuracy():
     (result,) = results_in("".join(f":::MLLOG {json.dumps(event)}\n" for event in events))
     assert values(result) == {("training", "time_to_train"): [5], ("training", "eval_error"): [0.12]}
     assert meanings(result)["eval_error"] == (None, "lower")
+
+
+def test_go_numbers_that_follow_output_without_a_line_end():
+    (result,) = results_in(
+        "goos: linux\nBenchmarkA-2   \tworking...     400\t   9.0 ns/op\t  16 B/op\nPASS\n"
+    )
+    assert values(result) == {("BenchmarkA-2", "ns/op"): approx([9e-9]), ("BenchmarkA-2", "B/op"): [16]}

@@ -69,3 +69,8 @@ def test_numbered_columns_are_repetitions():
 
 def test_a_row_of_cells_with_units_is_no_header():
     assert values(table("Method,Mean,StdDev\nSha,12 ms,1 ms\n")) == {("Sha", "Mean"): approx([0.012])}
+
+
+@pytest.mark.parametrize("log", ["Done in 3 s, exit 0", '{"level":"info","name":"x","msg":"end"}'])
+def test_a_log_line_with_commas_is_no_row(log):
+    assert values(table(f"benchmark,seconds,status\na,3,ok\n{log}\n")) == {("a", "seconds"): [3]}
