@@ -1,10 +1,8 @@
 """A `models` source as one run, whose rows are the fingerprints of its models."""
 
 import os
-from collections.abc import Mapping
 from pathlib import Path
 
-from benchlake.collect.labels import look_around
 from benchlake.collect.plan import Plan, reason_of
 from benchlake.collect.stage import Staged, Stager
 from benchlake.config import Config
@@ -23,33 +21,28 @@ from benchlake.tables.models import FINGERPRINTS, FORMAT
 
 
 def stage_models(store: Store, plan: Plan, source: Source) -> Staged:
+    """One run for all the models that can be read, and a failure for each of the others."""
     given = plan.labels_for(source)
-    results, failures = read_models(source, plan.config, store, {**plan.around.labels, **given})
+    rows, failures = _fingerprint_all(source, plan.config)
     stager = Stager(store, plan)
     stager.staged.failures += failures
-    for result in results:
+    if rows:
+        labels = {**plan.around.labels, **given}
+        result = _result(rows, not failures, source, Track(*(labels[name] for name in Track._fields)), store)
         result.info["night_id"] = plan.night_id
         stager.add_result(result, source.title, given)
     return stager.staged
 
 
-def read_models(
-    source: Source, config: Config, store: Store, labels: Mapping[str, str] | None = None
-) -> tuple[list[Result], list[Failure]]:
-    """One result for all the models that can be read, and a failure for each of the others."""
-    rows, failures = _fingerprint_all(source, config)
-    if not rows:
-        return [], failures
-    labels = labels or look_around(config).labels
-    track = Track(*(labels[name] for name in Track._fields))
-    state = digest(rows, not failures)
+def _result(rows: list[Row], complete: bool, source: Source, track: Track, store: Store) -> Result:
+    state = digest(rows, complete)
     earlier = [r for r in read_runs(store) if (r.format, r.source, r.track) == (FORMAT, source.title, track)]
     # Labels enter a run's id. Naming the run that this state follows makes a return to an earlier state
     # a new run, while a rerun with nothing new stays a duplicate.
     follows = ""
     if latest := max(earlier, key=lambda run: run.collected_at, default=None):
         follows = latest.info["follows"] if latest.info["files_hash"] == state else latest.run_id
-    result = Result(
+    return Result(
         FORMAT,
         SampleBuilder().build(),
         labels={**track._asdict(), "source": source.title, "follows": follows},
@@ -57,14 +50,13 @@ def read_models(
             "follows": follows,
             "files_hash": state,
             "models_hash": digest([(row["path"], row["model_hash"]) for row in rows]),
-            "complete": "no" if failures else "yes",
+            "complete": "yes" if complete else "no",
         },
         problems=[Problem("warning", row["path"], text) for row in rows if (text := caveat(row))],
         tables={
             FINGERPRINTS.name: {name: [row[name] for row in rows] for name in rows[0] if name != "run_id"}
         },
     )
-    return [result], failures
 
 
 def _fingerprint_all(source: Source, config: Config) -> tuple[list[Row], list[Failure]]:

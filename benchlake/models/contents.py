@@ -22,10 +22,6 @@ class Tensor(NamedTuple):
     bytes: int
     hash: str
 
-    @property
-    def is_weight(self) -> bool:
-        return is_weight(self.name)
-
 
 def is_weight(name: str) -> bool:
     """False for TensorFlow's bookkeeping, which moves on a mere re-save."""

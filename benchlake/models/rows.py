@@ -10,7 +10,7 @@ from benchlake.errors import InputError, UsageError
 from benchlake.metrics.forms import HASHES
 from benchlake.models import shard_index
 from benchlake.models.cache import Readings
-from benchlake.models.contents import Contents, digest
+from benchlake.models.contents import Contents, digest, is_weight
 from benchlake.models.discovery import find_models, format_of
 from benchlake.models.files import printable
 
@@ -58,7 +58,7 @@ def _read(kind: str, path: str, readings: Readings) -> Contents:
 
 def _row(kind: str, path: str, contents: Contents) -> Row:
     tensors = sorted(contents.tensors)
-    weights = [tensor for tensor in tensors if tensor.is_weight]
+    weights = [tensor for tensor in tensors if is_weight(tensor.name)]
     # Without the entry points' names: renaming a signature changes the signatures, not the program.
     program = digest(sorted(set(contents.functions.values()))) if contents.functions else None
     structure = digest(program, [(tensor.name, tensor.dtype, tensor.shape) for tensor in weights])

@@ -17,6 +17,7 @@ from benchlake.models.tf_hashes import graph_hashes, singleprint
 from benchlake.models.tf_program import Program
 
 _MAX_PROTOBUF = 2**31 - 1
+_MAX_GRAPHS = 100
 _UNSUPPORTED = {
     "saved_model.pbtxt": "a text SavedModel, for which TensorFlow computes no hashes; save it as binary",
     "saved_model.cpb": "a chunked SavedModel, which benchlake cannot read",
@@ -66,6 +67,8 @@ def _read_graph(path: str, files: Files) -> Contents:
     model = tfproto.parse("SavedModel", file.whole(_MAX_PROTOBUF), path)
     if not model.meta_graphs:
         raise file.error("empty or truncated: it holds no graph")
+    if len(model.meta_graphs) > _MAX_GRAPHS:
+        raise file.error(f"corrupt: it holds {len(model.meta_graphs):,} graphs, which no real model does")
     tfproto.sort_maps(model)
     first, contents = model.meta_graphs[0], Contents(more={"assets": []})
     for meta_graph in model.meta_graphs:

@@ -6,8 +6,6 @@ import struct
 from collections.abc import Iterable, Iterator
 from typing import BinaryIO, NamedTuple
 
-import farmhash
-
 from benchlake import tfproto
 from benchlake.checksums import crc32c, mask
 from benchlake.errors import InputError
@@ -15,6 +13,7 @@ from benchlake.models.contents import Contents, Tensor, checked_shape, raise_all
 from benchlake.models.files import File, Files, printable
 from benchlake.models.hashing import StringsHash, hash_chunks, on_cores
 from benchlake.models.layout import Piece, dense_strides, row_major
+from benchlake.models.tf_hashes import fingerprint64
 from benchlake.models.tf_index import read_index, slice_key
 from benchlake.models.wire import varint
 
@@ -62,7 +61,7 @@ def read(prefix: str, files: Files) -> Contents:
     if sum(part.size for tensor in stored for part in tensor.parts) > files.total_bytes:
         raise index.error("corrupt: its tensors overlap")
     tensors = on_cores(lambda tensor: _tensor(tensor, files.verify), stored, files.total_bytes)
-    return Contents(tensors, shards=header.shards, more={"index_hash": farmhash.Fingerprint64(data)})
+    return Contents(tensors, shards=header.shards, more={"index_hash": fingerprint64(data)})
 
 
 def _locate(index: File, shards: list[File], entries: dict[bytes, bytes], key: bytes) -> _Stored:

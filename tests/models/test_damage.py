@@ -169,3 +169,9 @@ def test_absurd_models_are_refused_under_a_memory_cap_and_the_rest_go_on(copy, t
     assert [row["path"] for row in json.loads(done.stdout)] == ["zoo/sound"]
     assert [line.split("/")[1].split(":")[0] for line in done.stderr.splitlines()] == absurd
     assert "memory" not in done.stderr
+
+
+def test_a_file_of_nothing_but_empty_graphs_is_refused(tmp_path):
+    (tmp_path / "saved_model.pb").write_bytes(b"\x12\x00" * 100_000)
+    with pytest.raises(InputError, match="100,000 graphs"):
+        fingerprint(tmp_path)

@@ -56,6 +56,12 @@ def test_a_pickled_module_has_a_program(data):
     assert [difference.part for difference in diff(relu, tanh)] == ["program"]
 
 
+def test_a_tensor_saved_on_its_own_has_a_name(tmp_path):
+    bare = pickled_view([2], [1]).removeprefix(b"}Vt\n").replace(b"Rs.", b"R.")
+    path = torch_zip(tmp_path / "bare.pt", bare, s=b"ab")
+    assert [tensor["name"] for tensor in fingerprint(path)["tensors"]] == ["tensor"]
+
+
 def test_a_pickle_is_never_run(tmp_path):
     row = fingerprint(torch_zip(tmp_path / "calls.pt", b"cos\nmkdir\n(Vmade\ntR."))
     assert row["tensors"] == []

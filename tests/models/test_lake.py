@@ -9,9 +9,11 @@ from benchlake.collect.plan import plan_collection
 from benchlake.collect.stage import Stager
 from benchlake.config.sources import LabelSettings, Source
 from benchlake.derive.models import Models
+from benchlake.derive.update import update_derived
 from benchlake.lake.parquet import read_table, rows
 from benchlake.models import fingerprint
 from benchlake.report.models import changed_models_blocks, history_blocks
+from benchlake.report.publish import publish
 from benchlake.report.terminal import to_text
 from benchlake.tables.models import FINGERPRINTS
 from tests.models.builders import safetensors
@@ -154,3 +156,13 @@ def test_the_flow_stores_models_and_goes_on_past_a_bad_one(prefect_server, lake,
     assert state.name == "Partial"
     assert [row["path"] for row in rows(read_table(lake.store, FINGERPRINTS))] == ["zoo/m.safetensors"]
     assert "weights" in str(artifacts("fingerprints"))
+
+
+def test_the_summary_names_the_model_in_its_incident(lake):
+    for number in range(12):
+        model, time = (b"A", 1) if number < 9 else (b"B", 2)
+        figures = result({"f": [time + number % 3 / 100, time + 0.005]}, number)
+        night = lake.night(model, figures, at=figures.started_at.isoformat())
+    update_derived(lake.store, lake.config)
+    text = to_text(publish(lake.store, lake.config, night).blocks)
+    assert CHANGED in text.partition("Incident ")[2].partition("Comparisons")[0]
