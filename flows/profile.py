@@ -34,5 +34,5 @@ def profile(
         plan = plan_night(config, [saved], LabelSettings(variant=variant), {})
         batches, failed = make_batches(plan, find_files(plan))
         night = store_runs(plan, [failed, *(read_batch(plan, batch) for batch in batches)])
-        summary = publish_summary(config, night, wait_for=analyse(config, after=night))
+        summary = publish_summary(config, night, after=analyse(config, after=night))
     return end_night("profile", night, summary, [])

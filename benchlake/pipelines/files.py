@@ -22,6 +22,8 @@ Location = str | os.PathLike[str]
 Records = Generator[tuple[Any, int], None, None]
 """Each element, with the place in its file from which reading goes on after it."""
 _HEADER, _FOOTER = struct.Struct("<QI"), struct.Struct("<I")
+_LONGEST_FIELD = 2**26
+"""A field may hold a whole document, and Python stops at 128 KiB."""
 
 
 @dataclass(frozen=True)
@@ -72,6 +74,7 @@ class CsvRows(Files):
     delimiter: str
 
     def read(self, file: BinaryIO, path: str, place: int) -> Records:
+        csv.field_size_limit(max(csv.field_size_limit(), _LONGEST_FIELD))
         rows = csv.reader(_lines(file, path), delimiter=self.delimiter, strict=True)
         try:
             for number, row in islice(enumerate(filter(None, rows), 1), max(place, self.header), None):

@@ -32,7 +32,7 @@ SIZERS: dict[type, Callable[[Any], int]] = {
 def size_of(element: object) -> int:
     """Containers count as their contents, and what has no known size as 0."""
     try:
-        return _sizer(type(element))(element)
+        return _size(element)
     except Exception:  # measuring must not break a loader, whatever its elements' properties do
         return 0
 
@@ -41,8 +41,7 @@ def _size(element: Any) -> int:
     return _sizer(type(element))(element)
 
 
-@lru_cache(256)
-def _sizer(kind: type) -> Callable[[Any], int]:
+def _choose_sizer(kind: type) -> Callable[[Any], int]:
     if issubclass(kind, list | tuple | set | frozenset):
         return _total
     if issubclass(kind, Mapping):
@@ -58,6 +57,9 @@ def _sizer(kind: type) -> Callable[[Any], int]:
         names = [field.name for field in dataclasses.fields(kind)]
         return lambda record: _total([getattr(record, name) for name in names])
     return lambda other: size if type(size := getattr(other, "nbytes", 0)) is int else 0
+
+
+_sizer: Callable[[type], Callable[[Any], int]] = lru_cache(256)(_choose_sizer)
 
 
 def _total(items: Collection[Any]) -> int:

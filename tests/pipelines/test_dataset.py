@@ -127,3 +127,8 @@ def test_every_damage_to_a_tfrecord_is_found(tmp_path):
 def test_tfrecords_are_written_as_tensorflow_writes_them(shared, tmp_path):
     p.write_tfrecords("a", [b"p0", b"p1", b"p2"])
     assert (tmp_path / "a").read_bytes() == (shared / "pipelines/files/part-0.tfrecord").read_bytes()
+
+
+def test_a_csv_field_may_hold_a_long_document(tmp_path):
+    (tmp_path / "long.csv").write_text(f"1,{'x' * 200_000}\n")
+    assert list(p.csv_rows("long.csv")) == [["1", "x" * 200_000]]
