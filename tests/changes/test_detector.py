@@ -48,7 +48,9 @@ KINDS = ["gaussian", "spikes", "two modes", "correlated", "noisier", "integers",
 @pytest.mark.parametrize("kind", KINDS)
 def test_noise_is_no_change_and_a_step_in_it_is(kind, level):
     step = 4 * (np.arange(200) >= 120)
-    assert sum(len(found(level + noise(kind, seed))) for seed in range(30)) <= 3
+    # Four high points just after the noise has grown are a brief step, as far as anyone can tell.
+    fooled = sum(bool(found(level + noise(kind, seed))) for seed in range(200))
+    assert fooled <= (20 if kind == "noisier" else 8)
     places = [found(level + noise(kind, seed) + step) for seed in range(30)]
     assert sum(len(one) == 1 and abs(one[0] - 120) <= 2 for one in places) >= 26
 
@@ -134,3 +136,18 @@ def test_a_first_night_compiles_nothing(monkeypatch):
     monkeypatch.setattr(changes, "compiled_fold", cache(lambda: pytest.fail("compiled")))
     states = list(advance_all([State()] * 30_000, [np.ones(1)] * 30_000))
     assert {state.points for state in states} == {1}
+
+
+def test_many_series_at_once_equal_each_alone():
+    many = [stepped(300, {100 + seed: 1.1}, seed) for seed in range(80)]
+    together = advance_all([State()] * len(many), many)
+    assert list(map(frozen, together)) == [frozen(advance(State(), one, compiled_fold())) for one in many]
+
+
+def test_with_no_folder_to_write_in_the_code_is_compiled_without_a_cache(monkeypatch):
+    def refuse(*arguments, **options):
+        raise PermissionError("read-only file system")
+
+    cached = compiled_fold()
+    monkeypatch.setattr("os.makedirs", refuse)
+    assert cached.stats.cache_path and compiled_fold.__wrapped__().stats.cache_path is None

@@ -3,9 +3,12 @@
 Feeding a series whole or in pieces gives the same state, so a backfill equals its nights.
 """
 
+import os
 import time
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
+from functools import partial
 
 import numpy as np
 
@@ -17,6 +20,9 @@ from benchlake.analysis.changes.tuning import FEWEST, WINDOW
 _PATIENCE = 4.0
 """Seconds of plain Python that are better spent than on loading or compiling machine code."""
 _MOST_INTERPRETED = 20_000
+_WORTH_A_THREAD = 100
+"""With fewer points a series, the time goes to Python, which threads cannot share."""
+_MOST_THREADS = 4
 _LARGEST = 1e150
 _BLANK_MARKS = bytes(2 * ROOM * MARK.itemsize)
 
@@ -51,6 +57,10 @@ def advance_all(states: Sequence[State], additions: Sequence[Floats]) -> Iterato
         max(0, len(new) - max(0, FEWEST - old.points)) for old, new in zip(states, additions, strict=True)
     ]
     left, taken, spent = sum(work), 0, 0.0
+    if left > max(_MOST_INTERPRETED, _WORTH_A_THREAD * len(work)):
+        with ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_THREADS)) as pool:
+            yield from pool.map(partial(advance, run=compiled_fold()), states, additions)
+        return
     compiled = left > _MOST_INTERPRETED or compiled_fold.cache_info().currsize > 0
     for state, values, points in zip(states, additions, work, strict=True):
         started = time.thread_time()

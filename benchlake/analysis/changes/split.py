@@ -116,14 +116,17 @@ def _fresh_variance(noise: Floats, link: float, sigma: float) -> float:
 
 
 @kernel
-def _unrest(residuals: Floats, at: int, end: int, sigma: float) -> float:
-    """How much the variance around `at` exceeds the window's: a series that got noisier has not moved."""
+def _unrest(residuals: Floats, at: int, end: int, sigma: float, peaked: bool) -> float:
+    """How much the variance around `at` exceeds the window's: a series that got noisier has not moved.
+
+    In `peaked` noise, a wide spread of the few points since `at` only means that both modes came up.
+    """
     near = residuals[max(0, at - int(tuning.NEARBY)) : min(end, at + 2 * int(tuning.NEARBY))]
     ratio = deviation(near, 1.5 * sigma) / sigma
     around = (ratio * ratio * len(near) + tuning.LOCAL) / (len(near) + tuning.LOCAL)
-    ratio = deviation(residuals[at:end], 1.5 * sigma) / sigma
+    ratio = deviation(residuals[at:end], sigma) / sigma
     since = (ratio * ratio * (end - at) + tuning.OWN) / (end - at + tuning.OWN)
-    return max(1.0, max(around, since))
+    return max(1.0, around if peaked else max(around, since))
 
 
 @kernel
@@ -153,7 +156,8 @@ def weigh(view: View, start: int, end: int, at: int, held: int, moves: np.int64)
         sigma = deviation(residuals, deviation(residuals, view.rough))
         width = min(sigma, max(tuning.FINE * view.fine, tuning.FINEST * sigma)) / BINS_PER_SIGMA
         reach = int(tuning.SEARCH * sigma / width)
-        if view.fine < tuning.PEAKED * sigma:
+        peaked = view.fine < tuning.PEAKED * sigma
+        if peaked:
             density = _shape(view, residuals, start, at, end, reach, width)
         else:
             density = log_density(residuals, width)
@@ -169,7 +173,7 @@ def weigh(view: View, start: int, end: int, at: int, held: int, moves: np.int64)
     shaped = max(left + right - whole, 1e-9)
 
     noise = clipped(residuals, tuning.CLIP * sigma)
-    step, link, unrest = after - before, correlation(noise), _unrest(residuals, at, end, sigma)
+    step, link, unrest = after - before, correlation(noise), _unrest(residuals, at, end, sigma, peaked)
     correction, information = _least_squares(noise[start:end], at - start, link)
     variance = _fresh_variance(noise, link, sigma) * unrest / information
     linked = (step + correction) * (step + correction) / (2 * variance)

@@ -32,7 +32,7 @@ PRIOR = 1.0  # the weight, in points, of spikes that were never seen
 SEARCH = 1.0  # how far a level may slide to fit the density
 NEARBY = 16.0  # the local variance takes this many points before a split, and twice as many after
 LOCAL = 46.0  # the weight, in points, of the window's variance in the local one
-OWN = 100.0  # and in that of the points after the split
+OWN = 5.0  # and in that of the points after the split
 
 # The correlation of the noise.
 FAR = 0.7  # how far the variance of a week's differences stands in for that of the window
