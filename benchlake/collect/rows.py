@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from itertools import chain
 from operator import itemgetter
+from queue import SimpleQueue
 from typing import Any
 
 import numpy as np
@@ -16,7 +17,7 @@ from benchlake.lake.history import positions
 from benchlake.lake.parquet import encode, path_of, read_table, to_arrow, write_table
 from benchlake.lake.runs import Run, Track
 from benchlake.lake.store import Store
-from benchlake.results import Measure, Params, Result
+from benchlake.results import Measure, Params, Result, Samples
 from benchlake.tables import TABLES
 from benchlake.tables.core import SAMPLES, SUMMARIES
 from benchlake.tables.spec import MAP, TEXT
@@ -33,27 +34,40 @@ def tables_of(result: Result) -> list[str]:
 
 def write_rows(store: Store, run: Run, result: Result) -> None:
     """Everything but the `runs` row. Each file names the track that its series ids were made for."""
-    samples, metadata = result.samples, {"track": run.track.track_id}
-    firsts = range(0, len(samples.measures) or 1, _ROW_GROUP)
-    parts = [
-        (
-            _describe(run.run_id, run.track, samples.measures[first : first + _ROW_GROUP]),
-            samples.offsets[first : first + _ROW_GROUP + 1],
-        )
-        for first in firsts
-    ]
-    sample_rows = (rows for part in parts for rows in _sample_rows(*part, samples.values))
-    summaries = (to_arrow(SUMMARIES, named | summarize(samples.values, offsets)) for named, offsets in parts)
-    with ThreadPoolExecutor(1) as pool:  # Arrow and NumPy work without the interpreter's lock
-        encoded = pool.submit(encode, summaries, metadata)
-        store.write(path_of(SAMPLES, run.run_id), encode(sample_rows, metadata))
-        store.write(path_of(SUMMARIES, run.run_id), encoded.result())
+    metadata = {"track": run.track.track_id}
+    for table, data in zip((SAMPLES, SUMMARIES), _encode_samples(run, result.samples, metadata), strict=True):
+        store.write(path_of(table, run.run_id), data)
     for name in tables_of(result)[2:]:
         data = to_arrow(TABLES[name], result.tables[name])
         data = data.set_column(
             data.schema.get_field_index("run_id"), "run_id", pa.repeat(run.run_id, len(data))
         )
         write_table(store, TABLES[name], run.run_id, data)
+
+
+def _encode_samples(run: Run, samples: Samples, metadata: dict[str, str]) -> tuple[memoryview, memoryview]:
+    """The files of `samples` and `summaries`. Each part's series are described once, and handed on to a
+    second thread that sums them up: Arrow and NumPy work without the interpreter's lock."""
+    handed: SimpleQueue[tuple[_Described, NDArray[np.int64]] | None] = SimpleQueue()
+
+    def sample_rows() -> Iterator[pa.Table]:
+        for first in range(0, len(samples.measures) or 1, _ROW_GROUP):
+            described = _describe(run.run_id, run.track, samples.measures[first : first + _ROW_GROUP])
+            offsets = samples.offsets[first : first + _ROW_GROUP + 1]
+            handed.put((described, offsets))
+            yield from _sample_rows(described, offsets, samples.values)
+
+    def summary_rows() -> Iterator[pa.Table]:
+        for described, offsets in iter(handed.get, None):
+            yield to_arrow(SUMMARIES, described | summarize(samples.values, offsets))
+
+    with ThreadPoolExecutor(1) as pool:
+        summaries = pool.submit(encode, summary_rows(), metadata)
+        try:
+            encoded = encode(sample_rows(), metadata)
+        finally:
+            handed.put(None)
+        return encoded, summaries.result()
 
 
 def _sample_rows(
