@@ -2,13 +2,12 @@
 
 import os
 import sys
-from enum import StrEnum
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from benchlake.cli.common import BAD_INPUT, PARTIAL, REGRESSION, Common, print_json, warn
-from benchlake.cli.options import OnlyMachine, OnlySuite, OnlyVariant
+from benchlake.cli.options import Format, OnlyMachine, OnlySuite, OnlyVariant
 from benchlake.errors import UsageError
 
 if TYPE_CHECKING:
@@ -16,13 +15,6 @@ if TYPE_CHECKING:
 
 _STEP_SUMMARY_ROWS = 100
 """For each verdict; GitHub drops a summary of more than 1 MiB."""
-
-
-class Format(StrEnum):
-    table = "table"
-    markdown = "markdown"
-    csv = "csv"
-    json = "json"
 
 
 def command(

@@ -1,19 +1,12 @@
 """`benchlake io`."""
 
 import sys
-from enum import StrEnum
 from typing import Annotated
 
 import typer
 
 from benchlake.cli.common import PARTIAL, Common, print_json, warn
-
-
-class Format(StrEnum):
-    table = "table"
-    markdown = "markdown"
-    csv = "csv"
-    json = "json"
+from benchlake.cli.options import Format
 
 
 def command(

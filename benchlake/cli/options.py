@@ -1,8 +1,16 @@
 """Options that several commands have in common."""
 
+from enum import StrEnum
 from typing import Annotated, Any
 
 import typer
+
+
+class Format(StrEnum):
+    table = "table"
+    markdown = "markdown"
+    csv = "csv"
+    json = "json"
 
 
 def text_option(description: str, metavar: str = "NAME") -> Any:

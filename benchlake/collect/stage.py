@@ -59,6 +59,7 @@ class Stager:
             keep = prepare_raw(self._store, bundle.files, bundle.folder)
             results = readers.read(bundle, item.read)
             raw = keep()
+            del bundle  # a large input need not stay in memory while its rows are written
             current = {
                 self.add_result(result, item.source, item.labels, raw, item.output) for result in results
             }

@@ -133,7 +133,9 @@ def _value(cell: str, mark: str) -> float:
 
 def _gather(cells: _Cells) -> list[Series]:
     measured = np.isfinite(cells.values)
-    series, indexes, values = (column if measured.all() else column[measured] for column in cells[1:])
+    series, indexes, values = cells[1], cells[2], cells[3]
+    if not measured.all():
+        series, indexes, values = series[measured], indexes[measured], values[measured]
     same = series[1:] == series[:-1]
     if not np.all((series[1:] > series[:-1]) | (same & (indexes[1:] > indexes[:-1]))):
         order = np.lexsort((values, indexes, series))

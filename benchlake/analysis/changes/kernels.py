@@ -39,8 +39,8 @@ def compiled_fold() -> Callable[..., int]:
 
     from benchlake.analysis.changes.fold import fold
 
-    for function in _KERNELS:
-        register_jitable(error_model="numpy", no_cfunc_wrapper=True)(function)
+    for kernel in _KERNELS:
+        register_jitable(error_model="numpy", no_cfunc_wrapper=True)(kernel)
     digest = source_digest()
 
     def entry(values: Floats, first: int, done: int, watch: Records, marks: Records) -> Any:
