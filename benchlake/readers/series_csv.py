@@ -133,7 +133,7 @@ def _value(cell: str, mark: str) -> float:
 
 def _gather(cells: _Cells) -> list[Series]:
     measured = np.isfinite(cells.values)
-    series, indexes, values = cells[1], cells[2], cells[3]
+    series, indexes, values = cells.series, cells.indexes, cells.values
     if not measured.all():
         series, indexes, values = series[measured], indexes[measured], values[measured]
     same = series[1:] == series[:-1]

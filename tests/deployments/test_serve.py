@@ -11,6 +11,7 @@ from pathlib import Path
 from zoneinfo import ZoneInfo
 
 import httpx
+import pandas as pd
 import psutil
 import yaml
 
@@ -104,8 +105,8 @@ def test_a_missed_night_catches_up_once_and_the_ui_starts_a_run(installed, brows
         ).json()
         page.goto(f"http://127.0.0.1:{port}/v2/artifacts/artifact/{summary['id']}")
         page.get_by_role("cell", name="BM_A<int>").first.wait_for(timeout=60_000)
-        page.screenshot(path="artifact.png")
-        assert "from-the" in page.inner_text("body")
+        assert "regression" in page.inner_text("body")
+        assert "from-the-form" in set(pd.read_parquet("lake/runs")["commit"])
 
 
 def test_every_flow_is_deployed_with_a_plain_described_form():
