@@ -4,6 +4,7 @@ Prefect's own temporary server is a second process, which imports everything aga
 `kill -9` of its parent. A thread does neither. Both keep their runs in `PREFECT_HOME`.
 """
 
+import gc
 import socket
 import threading
 import time
@@ -81,6 +82,7 @@ def _serving(listener: socket.socket, with_ui: bool) -> Iterator[None]:
                     "--verbose shows why, and PREFECT_HOME picks another folder"
                 )
             time.sleep(0.02)
+    gc.freeze()  # else each collection during a night searches the server's many lasting objects
     try:
         yield
     finally:
