@@ -13,6 +13,7 @@ const RANK_FIGURES = {
   samples_per_second: "Samples per second", utilisation: "Accelerator utilisation", duration: "Duration",
 };
 const LABELLED_PHASES = 16;
+const SHADES = { train: ["link", 0.05], eval: ["good", 0.1], save: ["warn", 0.25], load: ["link", 0.2] };
 
 const largest = (values) => values.reduce((most, value) => Math.max(most, Math.abs(value)), 0);
 
@@ -20,7 +21,7 @@ function phaseMarks({ phases, kinds }, origin) {
   const timed = rowsOf(phases).filter((phase) => phase.started_at != null && phase.ended_at != null);
   const seconds = (time) => (time - origin) / 1000;
   const whole = largest(timed.map((phase) => seconds(phase.ended_at)));
-  const shade = (kind) => (kind === "train" ? colour("link", 0.05) : kind === "eval" ? colour("good", 0.1) : colour("warn", 0.25));
+  const shade = (kind) => colour(...(SHADES[kind] || SHADES.save));
   const wide = timed.filter((phase) => (phase.ended_at - phase.started_at) / 1000 > (whole * 130) / Math.min(innerWidth, 1100));
   return {
     shapes: timed.map((phase) => ({
