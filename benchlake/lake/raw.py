@@ -21,7 +21,7 @@ def raw_path(files: Mapping[str, bytes]) -> str:
     return f"raw/{digest(hashes, list(files)[1:])}.tar.zst"
 
 
-def pack(files: Mapping[str, bytes], folder: bool) -> memoryview:
+def pack(files: Mapping[str, bytes], folder: bool) -> bytes:
     """An ordinary `.tar.zst`. `folder` says that the files are one result, not a file and its companions."""
     packed = io.BytesIO()
     with (
@@ -34,14 +34,14 @@ def pack(files: Mapping[str, bytes], folder: bool) -> memoryview:
             member = tarfile.TarInfo(name)
             member.size = len(data)
             archive.addfile(member, io.BytesIO(data))
-    return packed.getbuffer()
+    return packed.getvalue()
 
 
 def prepare_raw(store: Store, files: Mapping[str, bytes], folder: bool) -> Callable[[], str]:
     """Compress in the background while the caller parses. Calling the result keeps the input, and gives
     its path."""
 
-    def packed() -> tuple[str, memoryview | None]:
+    def packed() -> tuple[str, bytes | None]:
         path = raw_path(files)
         return path, None if store.exists(path) else pack(files, folder)
 
