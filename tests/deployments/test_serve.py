@@ -97,8 +97,12 @@ def test_a_missed_night_catches_up_once_and_the_ui_starts_a_run(installed, brows
             lambda: [run for run in finished_runs(api) if run["parameters"].get("commit")], "the run"
         )
         assert run["state_name"] == "Completed" and "regression" in run["name"]
-        tasks = api.get(f"/flow_runs/{run['id']}/graph-v2").json()["nodes"]
-        assert len(tasks) >= 9 and sum(bool(task["parents"]) for _, task in tasks) >= 7
+
+        def linked_tasks():  # the server records task runs a moment after the flow has ended
+            nodes = api.get(f"/flow_runs/{run['id']}/graph-v2").json()["nodes"]
+            return sum(bool(task["parents"]) for _, task in nodes)
+
+        wait_until(lambda: linked_tasks() >= 9, "the task graph")
         (summary,) = api.post(
             "/artifacts/filter",
             json={"artifacts": {"key": {"any_": ["summary"]}, "flow_run_id": {"any_": [run["id"]]}}},
