@@ -12,6 +12,8 @@ import numpy as np
 from benchlake.analysis.io_figures import Floats, Scope, coded, floats, length, seconds
 from benchlake.results import Columns
 
+RATES = (("samples_per_second", "1/s", "samples"), ("bytes_per_second", "bytes/s", "bytes"))
+"""Each rate of a workload: its metric, its unit, and the amount that it divides by time."""
 CHECKPOINTS = ("save", "load")
 FIGURES = ("samples_per_second", "bytes_per_second", "utilisation")
 

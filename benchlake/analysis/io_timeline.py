@@ -6,11 +6,10 @@ import numpy as np
 
 from benchlake.analysis.io_figures import Floats, moment
 from benchlake.analysis.io_hosts import Trace
-from benchlake.analysis.io_phases import Phase
+from benchlake.analysis.io_phases import RATES, Phase
 
 MOST_SLICES = 600
 _SLICES_WITHOUT_TRACE = 120
-_WORKLOAD = (("samples_per_second", "1/s", "samples"), ("bytes_per_second", "bytes/s", "bytes"))
 _HOSTS = {
     "disk_read_bytes_per_second": "bytes/s",
     "disk_write_bytes_per_second": "bytes/s",
@@ -35,7 +34,7 @@ def timeline(phases: list[Phase], traces: list[Trace]) -> dict[str, list[Any]]:
 
     if not middles:
         return columns
-    for metric, unit, amount in _WORKLOAD:
+    for metric, unit, amount in RATES:
         add(metric, None, unit, _workload(timed, metric, amount, edges))
     for trace in traces:
         for metric, unit in _HOSTS.items():

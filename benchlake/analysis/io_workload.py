@@ -8,9 +8,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from benchlake.analysis.io_figures import Floats, Row, Scope, describe, stat_row
-from benchlake.analysis.io_phases import CHECKPOINTS, Part, Phase, weighted
+from benchlake.analysis.io_phases import CHECKPOINTS, RATES, Part, Phase, weighted
 
-_RATES = (("samples_per_second", "1/s", "samples"), ("bytes_per_second", "bytes/s", "bytes"))
 _UNITS = {
     "samples_per_second": "1/s",
     "reported_samples_per_second": "1/s",
@@ -81,7 +80,7 @@ def _over_groups(scope: Scope, over: str, groups: list[list[Phase]]) -> Iterator
 
 def _within_epoch(scope: Scope, phases: list[Phase]) -> Iterator[Row]:
     yield from _rows(scope, "duration", "phases", _time_in(phases))
-    for metric, _, amount in _RATES:
+    for metric, _, amount in RATES:
         rates = [_step_rates(phase, amount) for phase in phases if phase.has_every_rank]
         yield from _rows(scope, metric, "steps", np.concatenate([[], *rates]), weighted(phases, metric))
     metric = "reported_samples_per_second"
