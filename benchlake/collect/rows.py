@@ -23,6 +23,7 @@ from benchlake.tables.runs import Run, Track
 
 _ROW_GROUP = 65_536
 """Rows handled at once, so that a large result is never in memory twice."""
+_WORTH_A_THREAD = 5_000
 _Described = dict[str, pa.Array]
 
 
@@ -47,7 +48,8 @@ def write_rows(store: Store, run: Run, result: Result) -> None:
 
 def _encode_samples(run: Run, samples: Samples, metadata: dict[str, str]) -> tuple[memoryview, memoryview]:
     """The files of `samples` and `summaries`. Each part's series are described once, and handed on to a
-    second thread that sums them up: Arrow and NumPy work without the interpreter's lock."""
+    second thread that sums them up: Arrow and NumPy work without the interpreter's lock. A small result
+    is summed up afterwards, which is quicker than a thread starts."""
     handed: SimpleQueue[tuple[_Described, NDArray[np.int64]] | None] = SimpleQueue()
 
     def sample_rows() -> Iterator[pa.Table]:
@@ -57,17 +59,21 @@ def _encode_samples(run: Run, samples: Samples, metadata: dict[str, str]) -> tup
             handed.put((described, offsets))
             yield from _sample_rows(described, offsets, samples.values)
 
+    def encode_samples() -> memoryview:
+        try:
+            return encode(sample_rows(), metadata)
+        finally:
+            handed.put(None)
+
     def summary_rows() -> Iterator[pa.Table]:
         for described, offsets in iter(handed.get, None):
             yield to_arrow(SUMMARIES, described | summarize(samples.values, offsets))
 
+    if len(samples.values) < _WORTH_A_THREAD:
+        return encode_samples(), encode(summary_rows(), metadata)
     with ThreadPoolExecutor(1) as pool:
         summaries = pool.submit(encode, summary_rows(), metadata)
-        try:
-            encoded = encode(sample_rows(), metadata)
-        finally:
-            handed.put(None)
-        return encoded, summaries.result()
+        return encode_samples(), summaries.result()
 
 
 def _sample_rows(

@@ -1,6 +1,6 @@
 """How much a series scatters from run to run, and what its neighbours add to a short record."""
 
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -28,7 +28,9 @@ _MOST_JUMPS = 4
 _JUMP_CHANCE = 0.002
 _CROWD = 4
 """Series of one metric that it takes to learn anything from them."""
-_MOST_BORROWED_DF = 8.0
+_BORROWED_DFS = np.geomspace(0.05, 8.0, 64)
+"""From the fewest to the most degrees of freedom that they can add."""
+_THEIR_VARIANCES = log_variance_moments(_BORROWED_DFS)[1]
 _UNLIKE_THE_CROWD = 1e-4
 
 
@@ -114,12 +116,17 @@ def _df(steps: Ints) -> Floats:
     return np.where(steps > 0, 2.0 * steps**2 / (3 * steps - 1), np.nan)
 
 
+@cache
+def _jump_limits() -> Floats:
+    """For each number of other steps, by what factor a square must exceed their mean to be a jump."""
+    return t_critical(_JUMP_CHANCE, _df(np.arange(WINDOW))) ** 2
+
+
 def _without_jumps(squares: Floats, steps: Ints) -> tuple[Floats, Ints]:
     """The mean of each sorted row and its length, less the few largest that the rest cannot explain."""
     rows = np.arange(len(squares))
     means = np.cumsum(squares, axis=1) / np.arange(1, WINDOW)
-    limits = t_critical(_JUMP_CHANCE, _df(np.arange(WINDOW))) ** 2
-    kept = steps
+    kept, limits = steps, _jump_limits()
     for jumps in range(1, _MOST_JUMPS + 1):
         rest = np.maximum(steps - jumps, 1)
         apart = squares[rows, rest] > limits[rest] * means[rows, rest - 1]
@@ -153,6 +160,5 @@ def _prior(variance: Floats, df: Floats) -> tuple[float, float]:
     logs = np.log(variance) - bias[which]
     # What sampling alone does not explain, taken at the high end of its own uncertainty.
     excess = logs.var(ddof=1) * (1 + 2 / np.sqrt(len(logs))) - sampling[which].mean()
-    choices = np.geomspace(0.05, _MOST_BORROWED_DF, 64)
-    prior_df = float(np.interp(-excess, -log_variance_moments(choices)[1], choices))
+    prior_df = float(np.interp(-excess, -_THEIR_VARIANCES, _BORROWED_DFS))
     return float(np.exp(logs.mean())), prior_df

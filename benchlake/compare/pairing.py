@@ -20,6 +20,7 @@ from benchlake.tables.comparisons import ComparisonRow
 Objects = NDArray[np.object_]
 Arrays = dict[str, NDArray[Any]]
 _ENTRY = ("benchmark", "params", "metric", "group", "better", "min_change", "name")
+_NONE = np.array([None])
 
 
 def objects(items: Iterable[object]) -> Objects:
@@ -107,11 +108,15 @@ class Measured:
 
     def completed_by(self, other: "Measured") -> "Measured":
         """These series, and those of `other` that are not among them."""
-        other = other.where(places(other.codes, self.codes) < 0)
+        return self.joined(other.where(places(other.codes, self.codes) < 0))
+
+    def joined(self, *others: "Measured") -> "Measured":
+        """These series and then those of `others`, none of which may come twice."""
+        parts = (self, *others)
         return Measured(
-            np.concatenate([self.codes, other.codes]),
-            Figures(*map(np.concatenate, zip(self.figures, other.figures, strict=True))),
-            {name: np.concatenate([fact, other.facts[name]]) for name, fact in self.facts.items()},
+            np.concatenate([part.codes for part in parts]),
+            Figures(*map(np.concatenate, zip(*(part.figures for part in parts), strict=True))),
+            {name: np.concatenate([part.facts[name] for part in parts]) for name in self.facts},
         )
 
 
@@ -182,7 +187,7 @@ def rows_of(columns: Arrays) -> list[ComparisonRow]:
     """Plain rows, as the lake would give them back."""
     plain = {
         name: (
-            np.where(np.isnan(column), objects([None]), column) if column.dtype.kind == "f" else column
+            np.where(np.isnan(column), _NONE, column) if column.dtype.kind == "f" else column
         ).tolist()
         for name, column in columns.items()
     }
@@ -201,11 +206,11 @@ def _run_ids(run_ids: Objects, series: Ints, first: Ints) -> Objects:
 
 
 def _facts(side: Measured, positions: Ints) -> dict[str, Objects]:
-    return {name: np.append(fact, objects([None]))[positions] for name, fact in side.facts.items()}
+    return {name: np.concatenate([fact, _NONE])[positions] for name, fact in side.facts.items()}
 
 
 def _first(chosen: Objects, *others: Objects) -> Objects:
     """For each series, the first entry that is not None."""
     for other in others:
-        chosen = np.where(chosen == objects([None]), other, chosen)
+        chosen = np.where(chosen == _NONE, other, chosen)
     return chosen

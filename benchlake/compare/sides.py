@@ -99,11 +99,12 @@ class SideReader:
         units = candidate.measured.facts["unit"][places(base.codes, codes)]
         base = base.where(base.facts["unit"] == units)
         # A series that has gone is shown at its level too, since its successor is set against that.
-        lost = latest.codes[places(latest.codes, codes) < 0]
-        ended = self._figures(plan.past.track).lookback(lost, plan.past.end)
-        at_level = ended.positions[np.arange(len(lost)), ended.typical(LEVEL_SIDES)]
-        base = base.completed_by(self._gathered(sides, lost, at_level))
-        reach = furthest([past.reach, ended.reach]) if len(lost) else past.reach
+        lost, reach = latest.codes[places(latest.codes, codes) < 0], past.reach
+        if len(lost):
+            ended = self._figures(plan.past.track).lookback(lost, plan.past.end)
+            at_level = ended.positions[np.arange(len(lost)), ended.typical(LEVEL_SIDES)]
+            base = base.completed_by(self._gathered(sides, lost, at_level))
+            reach = furthest([reach, ended.reach])
         if (past.positions[:, -3] >= 0).any():
             why = f"the level up to {plan.why_past}: {describe(sides[past.positions.max()])}"
             latest = base.because(why + _machine_remark(luck.pace)).completed_by(latest)
@@ -115,11 +116,11 @@ class SideReader:
 
     def _gathered(self, sides: Sequence[Side], codes: Ints, positions: Ints) -> Measured:
         """Each series from the side at its position; -1 leaves it out."""
-        found = Measured.nothing()
+        parts = []
         for at in np.unique(positions[positions >= 0]).tolist():
             side = self.measured(sides[at])
-            found = found.completed_by(side.where(places(side.codes, codes[positions == at]) >= 0))
-        return found
+            parts.append(side.where(places(side.codes, codes[positions == at]) >= 0))
+        return Measured.nothing().joined(*parts)
 
     def _without_other_shares(self, base: Measured, candidate: Measured, mates: Sequence[Side]) -> Measured:
         """A mate with no series in common is another shard or job: what it measured was not removed."""

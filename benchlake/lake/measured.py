@@ -1,7 +1,6 @@
 """The files of one run. Its `runs` row is written last and removed first: the row makes it count."""
 
 from collections.abc import Callable, Container, Sequence
-from dataclasses import asdict
 
 from benchlake.errors import StorageError
 from benchlake.lake.events import record_event
@@ -11,7 +10,6 @@ from benchlake.lake.parquet import (
     path_of,
     read_file,
     read_metadata,
-    read_rows,
     rows,
     to_arrow,
 )
@@ -26,15 +24,21 @@ _REPLACING = "replacing"
 
 
 def stored_run(store: Store, run_id: str) -> Run | None:
-    found = read_rows(store, RUNS, [run_id])
-    return found[0] if found else None
+    return _run_at(store, path_of(RUNS, run_id))
+
+
+def _run_at(store: Store, path: str) -> Run | None:
+    try:
+        return next(iter(rows(RUNS, read_file(store, path))), None)
+    except FileNotFoundError:
+        return None
 
 
 def complete_run(store: Store, run: Run) -> bool:
     """Write the `runs` row. False if another writer has collected the same run meanwhile."""
     if not store.exists(path_of(SAMPLES, run.run_id)):
         raise StorageError(f"{run.source}: its rows were removed while they were being stored; run again")
-    return store.create(path_of(RUNS, run.run_id), encode(to_arrow(RUNS, [asdict(run)])))
+    return store.create(path_of(RUNS, run.run_id), encode(to_arrow(RUNS, [vars(run)])))
 
 
 def remove_run(store: Store, run_id: str) -> None:
@@ -52,7 +56,7 @@ def unfinished_ids(store: Store) -> set[str]:
 def make_way(store: Store, run: Run, successor_id: str, secure: Callable[[], None] = lambda: None) -> None:
     """Remove a run that is being replaced. Its row waits in `replacing/` until the successor is complete,
     so that an interruption loses none of its labels. `secure` is called before anything is removed."""
-    row = encode(to_arrow(RUNS, [asdict(run)]), {"successor": successor_id})
+    row = encode(to_arrow(RUNS, [vars(run)]), {"successor": successor_id})
     store.write(waiting_path(run.run_id), row)
     secure()
     remove_run(store, run.run_id)
@@ -68,10 +72,7 @@ def waiting_ids(store: Store) -> list[str]:
 
 def waiting_run(store: Store, run_id: str) -> Run | None:
     """The row that `make_way` kept."""
-    try:
-        return rows(RUNS, read_file(store, waiting_path(run_id)))[0]
-    except FileNotFoundError:
-        return None
+    return _run_at(store, waiting_path(run_id))
 
 
 def end_replacements(store: Store, complete_ids: Container[str]) -> None:

@@ -30,4 +30,4 @@ def f_cdf(f: Floats, df: Floats, other_df: float) -> Floats:
 def log_variance_moments(df: Floats) -> tuple[Floats, Floats]:
     """The bias and the variance of the logarithm of a sample variance."""
     half = np.minimum(df, _MOST_DF) / 2
-    return special.digamma(half) - np.log(half), special.polygamma(1, half)
+    return special.digamma(half) - np.log(half), special.zeta(2, half)  # the trigamma function

@@ -35,7 +35,7 @@ def sigma(residuals: Floats) -> Floats:
 def running_median(rows: Floats, width: int) -> Floats:
     """Keeps each level that lasts for more than half of `width`. The ends take the nearest whole window."""
     middle = median(sliding_window_view(rows, width, axis=1))
-    return np.pad(middle, ((0, 0), (width // 2, width // 2)), "edge")
+    return middle.take(np.arange(rows.shape[1]) - width // 2, axis=1, mode="clip")
 
 
 def biweight(residuals: Floats, scale: Floats) -> Floats:

@@ -42,6 +42,11 @@ def test_small_suites_independent_series_and_constants_stay_as_measured():
     assert np.ptp(net_of(values)[0][0]) == 0
 
 
+def test_a_suite_that_is_wild_on_every_night_stays_as_measured():
+    values = np.random.default_rng(0).lognormal(0, 3, (SERIES, 40))
+    assert (net_of(values)[0] == np.log(values)).all()
+
+
 def test_a_recorded_cpu_serves_even_one_series():
     values, fast = mixed_suite(40)
     assert net_of(values[:1], kinds=fast.astype(int))[0].std() < 0.015

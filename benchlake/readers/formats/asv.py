@@ -18,6 +18,7 @@ _BY_PREFIX = {
     "mem": ("memory", "bytes"),
     "peakmem": ("peakmemory", "bytes"),
 }
+_SHA256 = re.compile("[0-9a-f]{64}")
 _BY_BENCHMARK = {"started_at?": dict, "benchmark_version?": dict}
 _SHAPE = shape({"params?": dict, "env_vars?": dict, "result_columns?": [str]} | _BY_BENCHMARK)
 _COLUMNS = shape({"result?": list, "params?": [list], "samples?": list})
@@ -104,7 +105,8 @@ def _add(
     names = names if len(names) == len(axes) else [f"param{at + 1}" for at in range(len(axes))]
     all_samples = columns.get("samples") or []
     # The version is a hash of the benchmark's own code. asv never compares results of two versions.
-    version = re.sub(r"^([0-9a-f]{8})[0-9a-f]{56}$", r"\1", str(columns.get("version") or ""))
+    version = str(columns.get("version") or "")
+    own = {"benchmark_version": version[:8] if _SHA256.fullmatch(version) else version} if version else {}
     problems = []
     for at, (value, chosen) in enumerate(zip(results, product(*axes), strict=True)):
         shown = f"{name}({', '.join(map(str, chosen))})" if chosen else name
@@ -115,9 +117,7 @@ def _add(
         else:
             samples = all_samples[at] if at < len(all_samples) else None
             values = numbers(samples or [value], shown, unit.factor)
-            params = dict(zip(names, chosen, strict=True)) | (
-                {"benchmark_version": version} if version else {}
-            )
+            params = dict(zip(names, chosen, strict=True)) | own
             builder.add(
                 name, metric, values, unit.name, unit.better, params, metric == "time" and not samples
             )

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from benchlake.stats.robust import SMALLEST_SIGMA, median, running_median, sigma
-from benchlake.stats.suite.factors import learn, loadings_of, score, scores_of_even_move
+from benchlake.stats.suite.factors import Factors, learn, loadings_of, score, scores_of_even_move
 from benchlake.stats.suite.kinds import kind_offsets
 from benchlake.stats.suite.pace import SHORTEST, lasting_part
 from benchlake.stats.summary import Floats
@@ -107,27 +107,46 @@ def _shared(logs: Floats) -> Luck | None:
     At first these are the moves from night to night, in which a step is one outlier. The second round
     knows each series' level, as the first has taken most of the luck out.
     """
-    levels = median(logs)[:, None]
-    passing = np.diff(logs, axis=1) / np.sqrt(2)
-    for traces in (2, 1):
-        factors = learn(passing[:, :-_RECENT], traces)
-        if not factors.loadings.shape[1]:
-            return None
-        scores, even = score(factors, logs - levels)
-        scores = np.clip(scores, -factors.reach[:, None], factors.reach[:, None])
-        scores[1:] -= _persistent_part(scores[1:])
-        fitted, towards_even = factors.loadings @ scores, scores_of_even_move(factors)
-        exposure = factors.loadings @ towards_even
-        pace = even + exposure @ fitted / max(float(exposure @ exposure), 1e-9)
-        lasting = lasting_part(pace)
-        levels = running_median(logs - fitted - even, _LASTING)
-        passing = logs - levels - lasting
-        levels = _clear_moves(levels, median(logs - fitted - even)[:, None], factors.noise[:, None])
+    first = _fit(logs - median(logs)[:, None], np.diff(logs, axis=1) / np.sqrt(2), traces=2)
+    if not first:
+        return None
+    net = logs - first.fitted - first.even
+    running = running_median(net, _LASTING)
+    levels = _clear_moves(running, median(net)[:, None], first.factors.noise[:, None])
+    if not (fit := _fit(logs - levels, logs - running - first.lasting, traces=1)):
+        return None
     # The last nights may be the start of a change, so they get no more luck than earlier ones had.
-    earlier = (pace - lasting)[:-_RECENT]
-    lucky = np.clip(pace - lasting, earlier.min(), earlier.max())
-    not_luck = pace - lucky
-    return Luck(scores + towards_even[:, None] * (even - not_luck), lucky)
+    passing = fit.pace - fit.lasting
+    lucky = np.clip(passing, passing[:-_RECENT].min(), passing[:-_RECENT].max())
+    not_luck = fit.pace - lucky
+    return Luck(fit.scores + fit.towards_even[:, None] * (fit.even - not_luck), lucky)
+
+
+class _Fit(NamedTuple):
+    factors: Factors
+    scores: Floats
+    fitted: Floats
+    """What the scores explain of each value."""
+    even: Floats
+    """By how much all series moved alike, apart from that."""
+    towards_even: Floats
+    pace: Floats
+    lasting: Floats
+    """The part of the pace that stayed."""
+
+
+def _fit(deviations: Floats, passing: Floats, traces: int) -> _Fit | None:
+    """One round: learns factors from `passing`, if there are any, and scores `deviations` by them."""
+    factors = learn(passing[:, :-_RECENT], traces)
+    if not factors.loadings.shape[1]:
+        return None
+    scores, even = score(factors, deviations)
+    scores = np.clip(scores, -factors.reach[:, None], factors.reach[:, None])
+    scores[1:] -= _persistent_part(scores[1:])
+    fitted, towards_even = factors.loadings @ scores, scores_of_even_move(factors)
+    exposure = factors.loadings @ towards_even
+    pace = even + exposure @ fitted / max(float(exposure @ exposure), 1e-9)
+    return _Fit(factors, scores, fitted, even, towards_even, pace, lasting_part(pace))
 
 
 def _clear_moves(levels: Floats, usual: Floats, noise: Floats) -> Floats:
