@@ -11,9 +11,8 @@ from benchlake.flows.parameters import At, Branch, Commit, Machine, Replace, Sui
 from benchlake.tasks.analyse import analyse
 from benchlake.tasks.cluster import CONFIGURED_RUNNER
 from benchlake.tasks.collect import find_files, plan_night
-from benchlake.tasks.common import as_is
 from benchlake.tasks.publish import end_night, publish_summary
-from benchlake.tasks.store import make_batches, read_batch, store_as_read
+from benchlake.tasks.store import store_backfill
 
 
 @flow(name="backfill", flow_run_name="backfill: load old results", task_runner=CONFIGURED_RUNNER)
@@ -31,8 +30,6 @@ def backfill(
     config = load_config()
     labels = LabelSettings(suite=suite, variant=variant, commit=commit, branch=branch, machine=machine)
     plan = plan_night(config, paths, labels, at=at, replace=replace, kind="backfill")
-    batches, failed = make_batches(plan, as_is(find_files(plan)))
-    reading = [(len(batch.items), read_batch.submit(plan, as_is(batch))) for batch in batches]
-    collection = store_as_read(plan, as_is(failed), as_is(reading))
+    collection = store_backfill(plan, find_files(plan))
     summary = publish_summary(config, collection, wait_for=analyse(config, collection))
     return end_night("backfill", collection, summary, [])

@@ -8,6 +8,7 @@ from prefect.task_runners import ThreadPoolTaskRunner
 from benchlake.config import Config, load_config
 from benchlake.errors import BenchlakeError, UsageError, import_extra
 from benchlake.tasks.internals import RunnerForEachRun, current_runner
+from benchlake.workers import worker_count
 
 
 def _dask() -> Any:
@@ -18,7 +19,7 @@ def _choose_runner() -> Any:
     with suppress(BenchlakeError):  # the flow meets the same error, and reports it properly
         if address := load_config().dask_scheduler:
             return _dask().DaskTaskRunner(address=address, client_kwargs={"timeout": 15})
-    return ThreadPoolTaskRunner(max_workers=1)  # parsing holds the GIL: more threads only add memory
+    return ThreadPoolTaskRunner(max_workers=worker_count())  # a thread to wait for each worker process
 
 
 CONFIGURED_RUNNER = RunnerForEachRun(_choose_runner)

@@ -2,7 +2,9 @@
 
 import math
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from functools import partial
 
 from prefect.futures import PrefectFuture
 from rich.console import Console
@@ -12,25 +14,41 @@ from benchlake.collect.complete import Collector
 from benchlake.collect.models import stage_models
 from benchlake.collect.plan import Inputs, Plan
 from benchlake.collect.shipping import clear_shipped, ship
-from benchlake.collect.stage import Staged, stage_items
+from benchlake.collect.stage import Staged, stage_in_lake, stage_items
 from benchlake.collection import Collection
 from benchlake.config.sources import Source
 from benchlake.lake import open_lake
 from benchlake.measure.exclusive import heavy_work
 from benchlake.tasks.common import as_is, heavy_task, progress, retried_task
 from benchlake.units import plural
+from benchlake.workers import Workers
 
 _LARGEST_BATCH = 50
 _BATCHES_FOR_A_CLUSTER = 8
+_Reading = list[tuple[int, PrefectFuture[Staged]]]
+"""Each batch's size, and what will become of it."""
 
 
 def store_night(plan: Plan, inputs: Inputs) -> Collection:
     """Read every input and model, and then complete all the runs together."""
     batches, failed = make_batches(plan, as_is(inputs))
     models = [fingerprint_models(plan, source) for source in plan.sources if source.models]
-    reading = [read_batch.submit(plan, as_is(batch)) for batch in batches]
-    staged = [failed, *models, *(future.result() for future in reading)]
+    with _reading(plan, batches) as reading:
+        staged = [failed, *models, *(future.result() for _, future in reading)]
     return store_runs(plan, [as_is(one) for one in staged])
+
+
+def store_backfill(plan: Plan, inputs: Inputs) -> Collection:
+    batches, failed = make_batches(plan, as_is(inputs))
+    with _reading(plan, batches) as reading:
+        return store_as_read(plan, as_is(failed), as_is(reading))
+
+
+@contextmanager
+def _reading(plan: Plan, batches: Sequence[Inputs]) -> Iterator[_Reading]:
+    """Starts reading all batches: on the cluster, or else in worker processes if there are several."""
+    with Workers(worthwhile=len(batches) > 1 and not plan.config.dask_scheduler) as workers:
+        yield [(len(batch.items), read_batch.submit(plan, as_is(batch), as_is(workers))) for batch in batches]
 
 
 @retried_task
@@ -48,8 +66,8 @@ def make_batches(plan: Plan, inputs: Inputs) -> tuple[list[Inputs], Staged]:
 
 
 @heavy_task
-def read_batch(plan: Plan, batch: Inputs) -> Staged:
-    return stage_items(open_lake(plan.config.lake), plan, batch.items)
+def read_batch(plan: Plan, batch: Inputs, workers: Workers) -> Staged:
+    return workers.call(partial(stage_in_lake, plan), batch.items)
 
 
 @heavy_task
@@ -66,11 +84,8 @@ def store_runs(plan: Plan, batches: Sequence[Staged]) -> Collection:
 
 
 @retried_task
-def store_as_read(plan: Plan, failed: Staged, reading: list[tuple[int, PrefectFuture[Staged]]]) -> Collection:
-    """Complete each batch as soon as it is read, so that a stopped backfill keeps what it had.
-
-    `reading` holds each batch's size and future.
-    """
+def store_as_read(plan: Plan, failed: Staged, reading: _Reading) -> Collection:
+    """Complete each batch as soon as it is read, so that a stopped backfill keeps what it had."""
     collector = Collector(open_lake(plan.config.lake), plan)
     collector.complete([failed])
     total, done = sum(size for size, _ in reading), 0

@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 from benchlake import __version__
 from benchlake.changes.detector.kernels import Records, source_digest
 from benchlake.changes.detector.marks import MARK, WATCH
-from benchlake.changes.detector.state import State
+from benchlake.changes.detector.state import State, expect_points
 from benchlake.changes.together import Round, advance_rows, rounds, take_in
 from benchlake.history.reader import History, kinds_of, suite_of
 from benchlake.ids import digest
@@ -76,6 +76,7 @@ def detect_in_track(history: History, sides: Sequence[Side], series: pa.Table, r
         return _detections(table)
     memories, settled = track.resume(held, table)
     *settling, tonight = track.rounds(len(sides), settled)
+    expect_points(len(series) * sum(part.stop - part.first for part in settling[1:]))
     for part in settling:
         memories = track.take_in(memories, part)
     found = track.take_in(memories, tonight)

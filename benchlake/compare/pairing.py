@@ -186,9 +186,7 @@ def pair(
 def rows_of(columns: Arrays) -> list[ComparisonRow]:
     """Plain rows, as the lake would give them back."""
     plain = {
-        name: (
-            np.where(np.isnan(column), _NONE, column) if column.dtype.kind == "f" else column
-        ).tolist()
+        name: (np.where(np.isnan(column), _NONE, column) if column.dtype.kind == "f" else column).tolist()
         for name, column in columns.items()
     }
     plain["params"] = list(map(dict, plain["params"]))

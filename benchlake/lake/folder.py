@@ -17,6 +17,8 @@ _ABANDONED_AFTER = 24 * 3600
 
 
 class FolderStore(Store):
+    reads_at_once = 2  # they rarely wait for a disk, so more would only wait for the interpreter's lock
+
     def open(self, path: str) -> BinaryIO:
         with self._explained("read", path):
             return open(self.address(path), "rb")

@@ -153,7 +153,7 @@ class Packs:
                 return _File(name, _LEFT_OUT + present[name], data.schema.empty_table())
             return _File(name, present[name], data)
 
-        with ThreadPoolExecutor(8) as pool:
+        with ThreadPoolExecutor(self.store.reads_at_once) as pool:
             for start in range(0, len(names), _FILES_AT_ONCE):
                 yield from filter(None, pool.map(load, names[start : start + _FILES_AT_ONCE]))
 

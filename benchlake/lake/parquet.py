@@ -99,7 +99,7 @@ def read_file(
         try:
             # Arrow takes the interpreter's lock for each column that it reads from a Python file.
             source = pa.BufferReader(opened.read()) if series_ids is None else opened
-            file = pq.ParquetFile(source, page_checksum_verification=True)
+            file = pq.ParquetFile(source, pre_buffer=source is opened, page_checksum_verification=True)
             sizes = [file.metadata.row_group(group).num_rows for group in range(file.num_row_groups)]
             groups = range(len(sizes)) if series_ids is None else _groups_with(file, series_ids)
             if len(groups) == len(sizes):  # a look at a few series should not cost the whole file
@@ -164,7 +164,7 @@ def read_table(
         except FileNotFoundError:
             return empty
 
-    with ThreadPoolExecutor(8) as pool:
+    with ThreadPoolExecutor(store.reads_at_once) as pool:
         each = pool.map if len(names) > 1 else map  # one small file is read sooner than a thread starts
         return pa.concat_tables([empty, *each(read, names)])
 

@@ -16,6 +16,9 @@ class Store(ABC):
     """Paths are relative, with forward slashes. A missing file is a `FileNotFoundError`, and every
     other fault a `StorageError`."""
 
+    reads_at_once = 8
+    """How many threads should read small files."""
+
     def __init__(self, location: str) -> None:
         self.location = location.rstrip("/") or "/"
 

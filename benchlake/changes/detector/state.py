@@ -54,6 +54,12 @@ def advance(state: State, values: Floats, run: Callable[..., int] = fold, weight
     return State(first + done, window[-WINDOW:].copy(), watch, marks)
 
 
+def expect_points(count: int) -> None:
+    """Work that comes in many small calls of `advance_all` is then compiled from its first call."""
+    global _points_so_far
+    _points_so_far += count if count > _MOST_INTERPRETED else 0
+
+
 def advance_all(states: Sequence[State], additions: Sequence[Floats]) -> Iterator[State]:
     """`advance` for each series, in plain Python for as long as that looks quicker."""
     global _points_so_far

@@ -11,6 +11,7 @@ from benchlake.stats.suite.factors import Factors, learn, loadings_of, score, sc
 from benchlake.stats.suite.kinds import kind_offsets
 from benchlake.stats.suite.pace import SHORTEST, lasting_part
 from benchlake.stats.summary import Floats
+from benchlake.stats.threads import one_blas_thread
 
 FEWEST_BENCHMARKS = 10
 """In a smaller suite, a few benchmarks that change together cannot be told from the machine."""
@@ -54,7 +55,8 @@ def luck_of(values: Floats, suite: Suite, kinds: NDArray[np.int64]) -> Luck:
     signs = np.where(suite.higher, -1.0, 1.0)[:, None]
     logs = signs * np.log(np.where((values <= 0).any(axis=1, keepdims=True), np.nan, values))
     recorded = kind_offsets(logs, kinds)
-    learnt = _learnt(logs - recorded, suite.benchmarks)
+    with one_blas_thread():
+        learnt = _learnt(logs - recorded, suite.benchmarks)
     affected = recorded[recorded.any(axis=1)]
     pace = learnt.pace + (median(affected.T) if len(affected) else 0)
     return Luck(signs * (recorded + learnt.shift), pace - np.median(pace))
