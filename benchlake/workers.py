@@ -88,8 +88,9 @@ def _do(pickled: bytes, job: object) -> object:
 
 
 def _follow(parent: int) -> None:
-    """Leaves Ctrl-C to the parent, and ends this process when the parent ends, even by `kill -9`."""
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    """Ends this process without a word at Ctrl-C, and when the parent ends, even by `kill -9`."""
+    if signal.getsignal(signal.SIGINT) is not signal.SIG_IGN:
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
 
     def watch() -> None:
         while os.getppid() == parent:

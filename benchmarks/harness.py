@@ -5,9 +5,13 @@ import statistics
 import subprocess
 import sys
 import tempfile
-from collections.abc import Mapping, Sequence
+import threading
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
+
+import psutil
 
 BENCHLAKE = [sys.executable, "-m", "benchlake"]
 Command = Sequence[str | Path]
@@ -52,6 +56,23 @@ def measure(command: Command, repeats: int = 1, cwd: Path | None = None, env: Ma
             costs.append([float(figure) for figure in Path(report.name).read_text().split()])
     wall, cpu, peak = map(statistics.median, zip(*costs, strict=True))
     return Cost(wall, cpu, peak * (1 if sys.platform == "darwin" else 1024))
+
+
+@contextmanager
+def memory_of_children() -> Iterator[list[int]]:
+    """Notes five times a second what they all hold together. `Cost` knows only the largest process."""
+    totals, done = [], threading.Event()
+
+    def watch() -> None:
+        while not done.wait(0.2):
+            with suppress(psutil.Error):
+                totals.append(sum(one.memory_info().rss for one in psutil.Process().children(recursive=True)))
+
+    threading.Thread(target=watch).start()
+    try:
+        yield totals
+    finally:
+        done.set()
 
 
 def report(what: str, figure: float, at_least: float | None = None, at_most: float | None = None) -> None:

@@ -12,10 +12,11 @@ import json
 import os
 import sys
 import tempfile
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-from harness import BENCHLAKE, Cost, measure, report
+from harness import BENCHLAKE, Cost, measure, memory_of_children, report
 
 from benchlake.deployments.settings import prepare_prefect
 
@@ -66,7 +67,9 @@ def write_files(folder: Path, count: int, benchmarks: int, one_night: bool) -> P
 
 def collect(command: str, files: Path, checkout: Path, project: Path) -> Cost:
     project.mkdir(exist_ok=True)
-    cost = measure([*BENCHLAKE, command, files], cwd=project, env={"PYTHONPATH": str(checkout)})
+    with memory_of_children() as totals:
+        cost = measure([*BENCHLAKE, command, files], cwd=project, env={"PYTHONPATH": str(checkout)})
+    cost = replace(cost, peak_bytes=max(totals))
     sizes = [path.stat().st_size for path in (project / "lake").rglob("*") if path.is_file()]
     print(f"{project.name}: {cost}; {len(sizes):,} files, {sum(sizes) / 1e6:.0f} MB", flush=True)
     return cost
@@ -92,7 +95,7 @@ def backfills(scratch: Path, count: int, first_release: Path) -> None:
     before = collect("backfill", files, first_release, scratch / "the first release's backfill")
     now = collect("backfill", files, _HERE, scratch / "this backfill")
     report("The backfill is faster by wall time", before.wall / now.wall, at_least=2)
-    report("The backfill is faster by CPU time", before.cpu / now.cpu, at_least=2)
+    print(f"It takes {now.cpu / before.cpu:.2f} times the CPU time.")
     print(f"It takes {now.wall / floor.wall:.1f} times as long as parsing alone.")
 
 

@@ -99,14 +99,15 @@ def _changes(config: Config, sides: Sequence[Side], own: pa.Table, found: Detect
 def _steps(sides: Sequence[Side], table: pa.Table, found: Detections, first_row: int) -> Iterator[Step]:
     track = sides[0].track
     labels = (track.track_id, track.machine, track.branch)
-    points = [
-        Point(position, run.run_id, run.commit, run.started_at, *labels)
-        for position, side in enumerate(sides)
-        for run in side.runs
-    ]
+    runs = [(position, run) for position, side in enumerate(sides) for run in side.runs]
+
+    def point(place: int) -> Point:
+        position, run = runs[place]
+        return Point(position, run.run_id, run.commit, run.started_at, *labels)
+
     columns = [table[name].to_pylist() for name in _STEP_COLUMNS]
     described = zip(*columns, found.marks["place_error"].tolist(), strict=True)
     for row, (figures, places) in enumerate(zip(described, found.places.tolist(), strict=True), first_row):
-        step = Step._make((row, *figures, *(points[place] for place in places)))
+        step = Step._make((row, *figures, *map(point, places)))
         if step.status != "withdrawn" or step.decided.position >= len(sides) - _WITHDRAWN_FOR:
             yield step

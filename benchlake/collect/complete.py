@@ -23,6 +23,7 @@ from benchlake.lake.measured import complete_run, end_replacements, stored_run
 from benchlake.lake.order import in_history_order
 from benchlake.lake.parquet import write_table
 from benchlake.lake.runs import group_tracks
+from benchlake.secrets import redact
 from benchlake.tables.core import COMMITS
 from benchlake.tables.runs import Run
 
@@ -52,7 +53,8 @@ class Collector:
             self._met += staged.met
             for run in staged.met:
                 self._sides.meet(run, reopen=self._plan.kind == "backfill")
-            collection.failures += staged.failures
+            # The worker that read an input does not know which of the config's values are secret.
+            collection.failures += [replace(one, reason=redact(one.reason)) for one in staged.failures]
             collection.skipped += staged.skipped
             collection.notes = list(dict.fromkeys([*collection.notes, *staged.notes]))
         placed = {run.run_id: self._place(run) for run in reversed(runs)}  # of two copies, the first counts

@@ -1,5 +1,6 @@
 """The `comparisons` table: baselines, pins, variants, and staying equal to a rebuild."""
 
+import pickle
 from dataclasses import replace
 from datetime import timedelta
 
@@ -7,14 +8,17 @@ import numpy as np
 import pytest
 
 from benchlake.compare import update as comparisons
+from benchlake.compare.comparer import Comparer
 from benchlake.compare.noise import LOOKBACK
 from benchlake.compare.update import read_comparisons, update_comparisons
 from benchlake.config.compare import CompareSettings
+from benchlake.history.reader import History
 from benchlake.lake.events import record_event
-from benchlake.lake.parquet import read_rows
+from benchlake.lake.parquet import path_of, read_rows
 from benchlake.lake.runs import group_sides
 from benchlake.tables.comparisons import COMPARISONS
 from tests.support.lakes import FIRST_NIGHT, LakeBuilder, result
+from tests.support.suites import mixed_suite, named
 
 
 @pytest.fixture
@@ -224,16 +228,36 @@ def test_a_crash_leaves_no_file_that_passes_for_current(lake, monkeypatch):
     last = add(lake, {"a": 1}, 2)
     update_comparisons(lake.store, lake.config)
     late = add(lake, {"a": 5}, 1)
-    write = comparisons.write_table
+    write, side_id = lake.store.write, next(run.side_id for run in lake.runs() if run.run_id == last)
 
-    def crash_after_the_last_side(store, table, name, columns):
-        write(store, table, name, columns)
-        if columns["candidate_run_ids"][0] == [last]:
+    def crash_after_the_last_side(path, data):
+        write(path, data)
+        if path == path_of(COMPARISONS, side_id):
             raise KeyboardInterrupt
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(comparisons, "write_table", crash_after_the_last_side)
+        patch.setattr(lake.store, "write", crash_after_the_last_side)
         update_comparisons(lake.store, lake.config)
     record_event(lake.store, "withdrawal", late)
     assert rows_of(lake, last)["a"]["verdict"] == "unchanged"
     assert_equals_a_rebuild(lake)
+
+
+def test_worker_processes_write_the_same_rows(lake, monkeypatch):
+    values, _ = mixed_suite(40, slow=([3], 30, 1.3))
+    lake.collect(*(result(named(values[:, [night]]), night) for night in range(40)))
+    with monkeypatch.context() as patch:
+        patch.setattr(comparisons, "_WORTH_WORKERS", 1)
+        patch.setattr(comparisons, "_BATCH", 3)
+        assert len(update_comparisons(lake.store, lake.config)) == 40
+    assert "regression" in {row["verdict"] for row in read_rows(lake.store, COMPARISONS)}
+    assert_equals_a_rebuild(lake)
+
+
+def test_a_worker_that_finds_the_lake_changed_vouches_only_for_what_it_saw(lake):
+    _, middle, _ = (add(lake, {"a": 1 + night}, night) for night in range(3))
+    before = Comparer(History(lake.store, lake.config))
+    record_event(lake.store, "withdrawal", middle)
+    first, last = pickle.loads(pickle.dumps(before)).compare_all(list(before.sides))
+    assert before.is_current(before.sides[first.side_id], first.version)
+    assert not before.is_current(before.sides[last.side_id], last.version)

@@ -108,6 +108,37 @@ def test_a_dead_prefect_server_is_named():
 
 
 @pytest.mark.slow
+@pytest.mark.parametrize("command", ["run", "backfill"])
+def test_batches_in_worker_processes_give_the_lake_of_one_process(cli, monkeypatch, command):
+    for night in range(60):
+        write_result(f"in/a/{night}.json", {"BM_A": 10}, night)
+        write_result(f"in/b/{night}.json", {"BM_A": 10}, night)  # a copy, mostly in another batch
+    Path("in/b/cut.json").write_text(Path("in/a/0.json").read_text()[:200])
+    os.utime("in/b/cut.json", (1e9, 1e9))
+    Path("benchlake.toml").write_text('[read]\npath_labels = "in/{variant}/*"\n')
+    shared = cli(command, "in", "--json")
+    monkeypatch.setenv("LOKY_MAX_CPU_COUNT", "1")
+    alone = cli(command, "in", "--json", "--lake", "alone", "--site", "alone-site")
+    for outcome in (shared, alone):
+        assert outcome.status == 3 and "cut.json" in outcome.err
+        assert [len(outcome.json[key]) for key in ("run_ids", "failures", "skipped")] == [60, 1, 60]
+    clock_times = ("collected_at", "at")
+    assert contents("lake", TABLES, clock_times) == contents("alone", TABLES, clock_times)
+
+
+@pytest.mark.slow
+def test_a_worker_process_does_not_give_away_a_variable_of_a_command(cli, monkeypatch):
+    monkeypatch.setenv("CUSTOMER", "a-name-to-keep-quiet")
+    for night in range(51):
+        write_result(f"in/{night}.json", {"BM_A": 10}, night)
+    Path("in/denied.json").write_text("a-name-to-keep-quiet may not")
+    os.utime("in/denied.json", (1e9, 1e9))
+    Path("benchlake.toml").write_text('[[sources]]\ncommand = "true ${CUSTOMER}"\n[[sources]]\npath = "in"\n')
+    reasons = [failure["reason"] for failure in cli("run", "--json").json["failures"]]
+    assert any("*** may not" in reason for reason in reasons)
+
+
+@pytest.mark.slow
 def test_a_backfill_equals_the_nights_one_by_one_and_then_notifies_once(cli):
     from benchlake.collect.ingest import collect_paths
     from benchlake.config import load_config
