@@ -4,6 +4,7 @@
     python benchmarks/small_files.py --first-release /tmp/first-release
 
 The files are results of asv. Every command is a whole process, and all share one Prefect server.
+The backfills take turns, and the median of three counts. Memory is that of all a command's processes.
 """
 
 import argparse
@@ -92,8 +93,15 @@ def backfills(scratch: Path, count: int, first_release: Path) -> None:
     print(f"{count:,} files, {sum(path.stat().st_size for path in files.iterdir()) / 1e6:.0f} MB")
     floor = measure([sys.executable, "-c", _PARSE, files, str(count)], env={"PYTHONPATH": str(_HERE)})
     print(f"parsing them alone: {floor}")
-    before = collect("backfill", files, first_release, scratch / "the first release's backfill")
-    now = collect("backfill", files, _HERE, scratch / "this backfill")
+    checkouts = {"the first release": first_release, "this checkout": _HERE}
+    turns = [
+        [
+            collect("backfill", files, path, scratch / f"{name}, turn {turn}")
+            for name, path in checkouts.items()
+        ]
+        for turn in (1, 2, 3)
+    ]
+    before, now = (sorted(costs, key=lambda cost: cost.wall)[1] for costs in zip(*turns, strict=True))
     report("The backfill is faster by wall time", before.wall / now.wall, at_least=2)
     print(f"It takes {now.cpu / before.cpu:.2f} times the CPU time.")
     print(f"It takes {now.wall / floor.wall:.1f} times as long as parsing alone.")

@@ -133,7 +133,9 @@ def test_a_worker_process_does_not_give_away_a_variable_of_a_command(cli, monkey
         write_result(f"in/{night}.json", {"BM_A": 10}, night)
     Path("in/denied.json").write_text("a-name-to-keep-quiet may not")
     os.utime("in/denied.json", (1e9, 1e9))
-    Path("benchlake.toml").write_text('[[sources]]\ncommand = "true ${CUSTOMER}"\n[[sources]]\npath = "in"\n')
+    Path("benchlake.toml").write_text(
+        '[[sources]]\ncommand = ["true", "${CUSTOMER}"]\n[[sources]]\npath = "in"\n'
+    )
     reasons = [failure["reason"] for failure in cli("run", "--json").json["failures"]]
     assert any("*** may not" in reason for reason in reasons)
 
