@@ -12,6 +12,7 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import BrokenExecutor, Future
+from contextlib import suppress
 from functools import lru_cache
 from typing import Any, TypeVar
 
@@ -24,6 +25,7 @@ _MOST = 4
 _ENVIRONMENT = {
     "OPENBLAS_NUM_THREADS": "1",  # the other cores have workers of their own
     "LOKY_MAX_MEMORY_LEAK_SIZE": "1e15",  # a worker's caches are no leak
+    "PYTHONSAFEPATH": "1",  # or a user's random.py would stand in for Python's while a worker starts
 }
 
 
@@ -47,9 +49,10 @@ class Workers:
         if self._count > 1:
             from loky import ProcessPoolExecutor
 
-            self._pool = ProcessPoolExecutor(
-                self._count, initializer=_follow, initargs=(os.getpid(),), env=_ENVIRONMENT
-            )
+            with suppress(OSError):  # a container without semaphores has no workers
+                self._pool = ProcessPoolExecutor(
+                    self._count, initializer=_follow, initargs=(os.getpid(),), env=_ENVIRONMENT
+                )
         return self
 
     def __exit__(self, *_: object) -> None:
