@@ -103,7 +103,7 @@ def backfills(scratch: Path, count: int, first_release: Path) -> None:
     ]
     before, now = (sorted(costs, key=lambda cost: cost.wall)[1] for costs in zip(*turns, strict=True))
     report("The backfill is faster by wall time", before.wall / now.wall, at_least=2)
-    print(f"It takes {now.cpu / before.cpu:.2f} times the CPU time.")
+    report("The backfill is faster by CPU time", before.cpu / now.cpu, at_least=2)
     print(f"It takes {now.wall / floor.wall:.1f} times as long as parsing alone.")
 
 

@@ -29,15 +29,15 @@ class Compared(NamedTuple):
 
 class Comparer:
     def __init__(self, history: History) -> None:
-        self._history, self._lake = history, SideReader(history)
+        self._lake = SideReader(history)
         self.sides = {side.side_id: side for sides in history.tracks.values() for side in sides}
-        pinned = [side for side, _ in read_pins(history.store, list(self.sides.values()))]
+        pinned = [side for side, _ in read_pins(history.store, self.sides.values())]
         self._planner = Planner(self._lake.timelines, pinned, history.config)
         self._settings = _settings(history.config)
 
     def __reduce__(self) -> tuple[Callable[..., "Comparer"], tuple[object, ...]]:
         """A worker process reads the lake for itself. If that has changed, its versions say so."""
-        return _of_lake, (self._history.store.location, self._history.config)
+        return _of_lake, (self._lake.history.store.location, self._lake.history.config)
 
     def is_current(self, side: Side, version: str) -> bool:
         reach = version.partition(":")[0]

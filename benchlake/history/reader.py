@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
+from threading import Lock
 from typing import NamedTuple
 
 import numpy as np
@@ -39,7 +40,10 @@ class _Joined(NamedTuple):
 class History:
     def __init__(self, store: Store, config: Config) -> None:
         self.store, self.config = store, config
-        self.stored, self.runs, self.tracks = _joined_runs(snapshot_of(store), config.joins)
+        snapshot = snapshot_of(store)
+        with _joining:
+            joined = _joined_runs(snapshot, config.joins)
+        self.stored, self.runs, self.tracks = joined
         """`stored` has the runs by id, with the labels that they were measured under."""
 
     @property
@@ -106,6 +110,8 @@ class History:
 
 _Runs = tuple[dict[str, Run], list[Run], dict[Track, list[Side]]]
 _latest: list[tuple[Snapshot, Sequence[Join], _Runs]] = []
+_joining = Lock()
+"""Steps that start side by side wait for one answer."""
 
 
 def _joined_runs(snapshot: Snapshot, joins: Sequence[Join]) -> _Runs:

@@ -56,8 +56,8 @@ def advance(state: State, values: Floats, run: Callable[..., int] = fold, weight
 
 def expect_points(count: int) -> None:
     """Work that comes in many small calls of `advance_all` is then compiled from its first call."""
-    global _points_so_far
-    _points_so_far += count if count > _MOST_INTERPRETED else 0
+    if count > _MOST_INTERPRETED:
+        compiled_fold()
 
 
 def advance_all(states: Sequence[State], additions: Sequence[Floats]) -> Iterator[State]:

@@ -9,8 +9,8 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import eigh
 
+from benchlake.stats.linear import scipy_linalg
 from benchlake.stats.robust import biweight, median, quantile, sigma
 from benchlake.stats.summary import Floats
 
@@ -59,7 +59,7 @@ def learn(deviations: Floats, traces: int = 1) -> Factors:
 def _largest_two(scaled: Floats) -> Floats:
     """The scores of the first two components, each as a row of length 1."""
     nights = scaled.shape[1]
-    _, vectors = eigh(scaled.T @ scaled, subset_by_index=(nights - 2, nights - 1))
+    _, vectors = scipy_linalg().eigh(scaled.T @ scaled, subset_by_index=(nights - 2, nights - 1))
     return np.asarray(vectors.T[::-1])
 
 
@@ -68,7 +68,7 @@ def _outstanding(scaled: Floats, traces: int) -> Floats:
     (Marchenko and Pastur), and that span enough series and nights."""
     series, nights = scaled.shape
     by_chance = (1.15 * (np.sqrt(series) + np.sqrt(nights))) ** 2
-    squares, vectors = eigh(scaled.T @ scaled, subset_by_value=(by_chance, np.inf))
+    squares, vectors = scipy_linalg().eigh(scaled.T @ scaled, subset_by_value=(by_chance, np.inf))
     squares, scores = squares[::-1], vectors.T[::-1]
     broad = _breadth(scores @ scaled.T / np.sqrt(squares[:, None])) > _LEAST_BREADTH * series
     recurring = _breadth(scores) > traces * _FEWEST_NIGHTS

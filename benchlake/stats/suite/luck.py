@@ -6,12 +6,12 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from benchlake.stats.linear import one_blas_thread
 from benchlake.stats.robust import SMALLEST_SIGMA, median, running_median, sigma
 from benchlake.stats.suite.factors import Factors, learn, loadings_of, score, scores_of_even_move
 from benchlake.stats.suite.kinds import kind_offsets
 from benchlake.stats.suite.pace import SHORTEST, lasting_part
 from benchlake.stats.summary import Floats
-from benchlake.stats.threads import one_blas_thread
 
 FEWEST_BENCHMARKS = 10
 """In a smaller suite, a few benchmarks that change together cannot be told from the machine."""
@@ -55,8 +55,7 @@ def luck_of(values: Floats, suite: Suite, kinds: NDArray[np.int64]) -> Luck:
     signs = np.where(suite.higher, -1.0, 1.0)[:, None]
     logs = signs * np.log(np.where((values <= 0).any(axis=1, keepdims=True), np.nan, values))
     recorded = kind_offsets(logs, kinds)
-    with one_blas_thread():
-        learnt = _learnt(logs - recorded, suite.benchmarks)
+    learnt = _learnt(logs - recorded, suite.benchmarks)
     affected = recorded[recorded.any(axis=1)]
     pace = learnt.pace + (median(affected.T) if len(affected) else 0)
     return Luck(signs * (recorded + learnt.shift), pace - np.median(pace))
@@ -70,12 +69,13 @@ def _learnt(logs: Floats, benchmarks: NDArray[np.int64]) -> Luck:
     if len(np.unique(benchmarks[usable])) < FEWEST_BENCHMARKS:
         return luck
     regular = np.flatnonzero(usable & (measured >= np.median(measured[usable]) / 2))
-    if not (factors := _shared(logs[regular[:: math.ceil(len(regular) / PANEL)]])):
-        return luck
-    loadings = _plausible(loadings_of(logs[usable, :-_RECENT], factors.shift[:, :-_RECENT]))
-    luck.shift[usable] = loadings @ factors.shift
-    young = varies & ~usable
-    luck.shift[young] = _like_the_others(logs[young], np.median(luck.shift[usable], axis=0))
+    with one_blas_thread():
+        if not (factors := _shared(logs[regular[:: math.ceil(len(regular) / PANEL)]])):
+            return luck
+        loadings = _plausible(loadings_of(logs[usable, :-_RECENT], factors.shift[:, :-_RECENT]))
+        luck.shift[usable] = loadings @ factors.shift
+        young = varies & ~usable
+        luck.shift[young] = _like_the_others(logs[young], np.median(luck.shift[usable], axis=0))
     return Luck(luck.shift, factors.pace)
 
 
