@@ -56,8 +56,11 @@ def command(
     ] = None,
 ) -> int:
     """Compare the working tree with a commit, or two results, runs, commits or branches."""
-    # NumPy and SciPy each start BLAS threads on import, which spin on the CPU and are never needed here.
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    words = rest or []
+    is_measuring = not words or context.obj[-len(words) - 1 :] == ["--", *words]
+    if not is_measuring:  # a benchmark would inherit the setting
+        # NumPy and SciPy each start BLAS threads on import, which spin on the CPU and are never needed here.
+        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     from benchlake.compare.request.answer import compare_request
     from benchlake.judge.judgement import judge_answer
     from benchlake.render.step_summary import write_step_summary
@@ -70,8 +73,7 @@ def command(
         config = config.comparing(min_change=min_change)
     config = config.accepting(accept or []).ignoring(ignore_param or [])
     config = config.comparing(allow_missing=True) if allow_missing else config
-    words = rest or []
-    if not words or context.obj[-len(words) - 1 :] == ["--", *words]:
+    if is_measuring:
         answer = _measure(config, base, words, build, source)
     elif len(words) > 1 or build or source:
         raise UsageError(

@@ -39,6 +39,13 @@ def test_an_uncommitted_edit_fails_the_gate_though_the_install_is_editable(proje
     assert project.contents() == before
 
 
+def test_the_benchmark_keeps_its_threads(project, cli, monkeypatch):
+    monkeypatch.delenv("OPENBLAS_NUM_THREADS", raising=False)
+    check = "import os; assert 'OPENBLAS_NUM_THREADS' not in os.environ\n"
+    Path("src/app/__init__.py").write_text(check + code(work=500))
+    assert cli("compare", "main", "--fail-on-regression", "--", *project.command).status == 1
+
+
 @pytest.mark.slow
 def test_what_main_gained_since_the_fork_is_not_held_against_a_branch(project, cli):
     project.change(code(work=50))
