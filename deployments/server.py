@@ -24,6 +24,8 @@ from prefect.settings import (
     PREFECT_API_AUTH_STRING,
     PREFECT_API_URL,
     PREFECT_SERVER_API_AUTH_STRING,
+    PREFECT_SERVER_MEMOIZE_BLOCK_AUTO_REGISTRATION,
+    PREFECT_SERVER_REGISTER_BLOCKS_ON_START,
     get_current_settings,
     temporary_settings,
 )
@@ -36,6 +38,10 @@ from benchlake.tasks import internals
 
 LOOPBACK = "127.0.0.1"
 _DRAIN_SECONDS = 10
+_NO_BLOCK_TYPES = dict.fromkeys(
+    (PREFECT_SERVER_REGISTER_BLOCKS_ON_START, PREFECT_SERVER_MEMOIZE_BLOCK_AUTO_REGISTRATION), False
+)
+"""Only the UI's forms need them. Registering takes a second, and imports every Prefect plug-in."""
 
 
 def configured_api() -> str:
@@ -57,6 +63,7 @@ def prefect_api(host: str = LOOPBACK, port: int = 0, with_ui: bool = False) -> I
         url = f"http://{reachable}:{listener.getsockname()[1]}/api"
         with (
             _with_password(password, PREFECT_API_AUTH_STRING, PREFECT_SERVER_API_AUTH_STRING),
+            temporary_settings({} if with_ui else _NO_BLOCK_TYPES),
             _serving(listener, host, with_ui),
             temporary_settings({PREFECT_API_URL: url}),
         ):
