@@ -12,15 +12,17 @@ from benchlake.errors import StillWriting
 from benchlake.models.contents import Contents, Tensor, digest
 from benchlake.models.files import FileLog, Stamp, stamp
 from benchlake.plumbing.atomic import write_whole
-from benchlake.plumbing.ids import code_digest
 
 Reader = Callable[[str, FileLog], Contents]
 _UNUSED_SECONDS = 90 * 24 * 3600
 
 
-def _cache_folder() -> str:
+def _entry(reader: Reader, path: str) -> Path:
+    from benchlake.plumbing.ids import code_digest  # here, since a reading without the cache starts sooner
+
+    key = digest(code_digest("models"), reader.__module__, reader.__name__, os.path.abspath(path))
     caches = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
-    return os.path.join(caches, "benchlake/models")
+    return Path(caches, "benchlake/models", f"{key}.json")
 
 
 class Readings:
@@ -32,9 +34,7 @@ class Readings:
         """Time spent on readings that the cache did not have."""
 
     def read(self, reader: Reader, path: str) -> Contents:
-        key = digest(code_digest("models"), reader.__module__, reader.__name__, os.path.abspath(path))
-        entry = os.path.join(_cache_folder(), f"{key}.json")
-        if self.reuse and (known := self._recall(entry)):
+        if self.reuse and (known := self._recall(_entry(reader, path))):
             return known
         began, clock = time.time_ns(), time.perf_counter()
         files = FileLog(self.verify)
@@ -45,10 +45,10 @@ class Readings:
             if stamp(name) != state:
                 raise StillWriting(name, "it changed while it was being read; try again when it is complete")
         if self.reuse and all(_settled(state, began) for state in files.stamps.values()):
-            _keep(entry, files, contents)
+            _keep(_entry(reader, path), files, contents)
         return contents
 
-    def _recall(self, entry: str) -> Contents | None:
+    def _recall(self, entry: Path) -> Contents | None:
         with suppress(OSError, ValueError), open(entry, encoding="utf-8") as file:
             checksum, text = file.read().split("\n", 1)
             if checksum != digest(text):
@@ -69,16 +69,16 @@ def _settled(state: Stamp, now: int) -> bool:
     return now - changed > (2 * 10**9 if changed % 10**9 == 0 else 20 * 10**6)
 
 
-def _keep(entry: str, files: FileLog, contents: Contents) -> None:
+def _keep(entry: Path, files: FileLog, contents: Contents) -> None:
     text = json.dumps([files.verify, files.stamps, vars(contents)])
     with suppress(OSError):
-        os.makedirs(os.path.dirname(entry), mode=0o700, exist_ok=True)
-        write_whole(Path(entry), f"{digest(text)}\n{text}".encode())
-        _prune(os.path.dirname(entry), int(time.time() // 86400))
+        os.makedirs(entry.parent, mode=0o700, exist_ok=True)
+        write_whole(entry, f"{digest(text)}\n{text}".encode())
+        _prune(entry.parent, int(time.time() // 86400))
 
 
 @cache  # once a day is enough
-def _prune(folder: str, day: int) -> None:
+def _prune(folder: Path, day: int) -> None:
     for old in os.scandir(folder):
         if old.stat().st_mtime < day * 86400 - _UNUSED_SECONDS:
             os.unlink(old.path)

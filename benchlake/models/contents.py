@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import xxhash
 
 from benchlake.errors import InputError
-from benchlake.secrets import MASK, redact_result
+from benchlake.models.files import printable
 
 MAX_DEPTH = 100
 MAX_RANK = 254
@@ -62,11 +62,12 @@ class Hashed(str):
 def setting(group: str, key: str, value: object) -> tuple[str, str]:
     """A key of a model's config as an entry of `assets`: its name, and its value or a long one's hash."""
     text = json.dumps(value, sort_keys=True)
-    name = f"{group}{SETTING}{key}".encode(errors="backslashreplace").decode()
-    is_text = isinstance(value, str) and not isinstance(value, Hashed)
-    if is_text and redact_result(line := f"{json.dumps(key)}: {text}") != line:
-        text = json.dumps(MASK)
-    return name, text if len(text) <= _LONGEST_SETTING else digest(text)
+    if isinstance(value, str) and not isinstance(value, Hashed):
+        from benchlake.secrets import MASK, redact_result  # here, since most formats have no settings
+
+        if redact_result(line := f"{json.dumps(key)}: {text}") != line:
+            text = json.dumps(MASK)
+    return printable(f"{group}{SETTING}{key}"), text if len(text) <= _LONGEST_SETTING else digest(text)
 
 
 def checked_shape(dims: Any, file: str, place: str) -> list[int]:

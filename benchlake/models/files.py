@@ -12,6 +12,7 @@ from benchlake.errors import InputError
 
 CHUNK = 256 * 1024
 """Small enough to be hashed while it is still in the CPU's cache."""
+Buffer = bytes | bytearray | memoryview
 Stamp = list[int] | None
 _spare_buffers: list[memoryview] = []
 _LFS_MARK = b"version https://git-lfs"

@@ -32,7 +32,7 @@ _DESCRIPTION = re.compile(r"general\.(?!architecture$|sampling\.|quantization_ve
 """Names, licences, and how the file was made or laid out: none changes what the model computes."""
 _MAX_ENTRIES, _MAX_STRINGS, _MAX_NAME, _MAX_RANK = 200_000, 4_000_000, 65_535, 8
 _RUN = 64
-_SHORT_STRING = b"|".join(re.escape(struct.pack("<Q", length)) + b".{%d}" % length for length in range(48))
+_SHORT_STRING = b"|".join(re.escape(struct.pack("<Q", length)) + b".{%d}+" % length for length in range(48))
 _SHORT_STRINGS = re.compile(b"(?:%b){%d}+" % (_SHORT_STRING, _RUN), re.DOTALL)
 """A run of strings, each a length and that many bytes. It skips a vocabulary four times as fast as a loop."""
 

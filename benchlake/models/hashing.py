@@ -10,8 +10,7 @@ from typing import TypeVar
 import xxhash
 
 from benchlake.models.contents import digest, raise_all
-from benchlake.models.files import Chunks
-from benchlake.plumbing.checksums import Buffer
+from benchlake.models.files import Buffer, Chunks
 
 Job = TypeVar("Job")
 Value = TypeVar("Value")

@@ -2,10 +2,8 @@
 
 import google_crc32c
 
-Buffer = bytes | bytearray | memoryview
 
-
-def crc32c(data: Buffer, running: int = 0) -> int:
+def crc32c(data: bytes | memoryview, running: int = 0) -> int:
     """The CRC of `data`, or of a stream that `data` continues when `running` is its CRC so far."""
     return int(google_crc32c.extend(running, data))
 
@@ -14,5 +12,5 @@ def mask(crc: int) -> int:
     return ((crc >> 15 | crc << 17) + 0xA282EAD8) & 0xFFFFFFFF
 
 
-def masked_crc32c(data: Buffer) -> int:
+def masked_crc32c(data: bytes) -> int:
     return mask(crc32c(data))

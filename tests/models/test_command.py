@@ -75,3 +75,10 @@ def test_the_command_imports_nothing_heavy(data):
     assert "farmhash" in modules
     assert not modules & {"pandas", "pyarrow", "prefect", "numpy", "tensorflow", "benchlake.config"}
     assert "kingfisher_sdk" not in modules
+
+
+def test_bare_weights_without_the_cache_load_only_what_hashes_them(tmp_path):
+    script = "import sys, atexit, benchlake.cli as c; atexit.register(lambda: print(*sys.modules)); c.main()"
+    arguments = ["fingerprint", "--json", "--no-cache", safetensors(tmp_path / "m", a=b"1")]
+    printed = subprocess.check_output([sys.executable, "-c", script, *arguments], text=True)
+    assert not set(printed.splitlines()[-1].split()) & {"msgspec", "google_crc32c", "benchlake.secrets"}

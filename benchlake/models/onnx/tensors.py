@@ -6,10 +6,9 @@ from typing import NamedTuple
 
 from benchlake.errors import InputError
 from benchlake.models.contents import Tensor, checked_shape, tensor_place
-from benchlake.models.files import File, FileLog, beside
+from benchlake.models.files import Buffer, File, FileLog, beside
 from benchlake.models.hashing import StringsHash, hash_chunks
 from benchlake.models.wire import Fields, Span, Wire
-from benchlake.plumbing.checksums import Buffer
 
 _DTYPES = [
     ("undefined", 0), ("float32", 32), ("uint8", 8), ("int8", 8), ("uint16", 16), ("int16", 16),

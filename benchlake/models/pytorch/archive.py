@@ -13,12 +13,11 @@ from typing import Any, BinaryIO
 
 from benchlake.errors import InputError
 from benchlake.models.contents import Contents, Tensor, digest, raise_all, tensor_place
-from benchlake.models.files import CHUNK, File, FileLog
+from benchlake.models.files import CHUNK, Buffer, File, FileLog
 from benchlake.models.hashing import hash_chunks, on_cores
 from benchlake.models.layout import Piece, dense_strides, row_major, span
 from benchlake.models.pytorch.objects import MANGLING, Objects, TensorView
 from benchlake.models.pytorch.pickles import outline
-from benchlake.plumbing.checksums import Buffer
 
 _MAX_PICKLE = 128 * 2**20
 _ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError, struct.error)

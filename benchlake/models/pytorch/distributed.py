@@ -8,12 +8,11 @@ from itertools import chain
 from typing import Any, NamedTuple
 
 from benchlake.models.contents import Contents, Tensor, checked_shape, digest, is_size, setting, tensor_place
-from benchlake.models.files import File, FileLog, beside, printable
+from benchlake.models.files import Buffer, File, FileLog, beside, printable
 from benchlake.models.hashing import hash_chunks, on_cores
 from benchlake.models.layout import Piece, dense_strides, row_major
 from benchlake.models.pytorch.archive import opened
 from benchlake.models.pytorch.pickles import Node, outline
-from benchlake.plumbing.checksums import Buffer
 
 METADATA = ".metadata"
 _MAX_METADATA = 2**30
