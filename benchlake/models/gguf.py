@@ -4,14 +4,14 @@ import math
 import os
 import re
 import struct
-from typing import Any, BinaryIO, NamedTuple
+from typing import Any, BinaryIO
 
 import xxhash
 
 from benchlake.errors import InputError
 from benchlake.models.contents import MAX_DEPTH, TOO_DEEP, Contents, Hashed, Tensor, setting, tensor_place
 from benchlake.models.files import CHUNK, File, FileLog, printable
-from benchlake.models.hashing import hash_chunks, on_cores
+from benchlake.models.hashing import Entry, hash_entries
 
 SPLIT = re.compile(r"-(\d{5})-of-(\d{5})(?=\.gguf$)")
 # By ggml's number for a type: its name, and the elements and bytes of a block.
@@ -35,14 +35,6 @@ _RUN = 64
 _SHORT_STRING = b"|".join(re.escape(struct.pack("<Q", length)) + b".{%d}+" % length for length in range(48))
 _SHORT_STRINGS = re.compile(b"(?:%b){%d}+" % (_SHORT_STRING, _RUN), re.DOTALL)
 """A run of strings, each a length and that many bytes. It skips a vocabulary four times as fast as a loop."""
-
-
-class _Entry(NamedTuple):
-    offset: int
-    size: int
-    name: str
-    dtype: str
-    shape: list[int]
 
 
 def read(path: str, files: FileLog) -> Contents:
@@ -70,19 +62,14 @@ def _splits(path: str) -> list[str]:
     return [os.path.join(folder, SPLIT.sub(f"-{number:05}-of-{match[2]}", name)) for number in numbers]
 
 
-def _tensors(file: File, entries: list[_Entry]) -> list[Tensor]:
+def _tensors(file: File, entries: list[Entry]) -> list[Tensor]:
     end = 0
     for entry in sorted(entries):
         if entry.offset < end:
             raise file.error("corrupt: its bytes overlap others", tensor_place(entry.name))
         file.require(entry.offset, entry.size, tensor_place(entry.name))
         end = entry.offset + entry.size
-
-    def tensor(entry: _Entry) -> Tensor:
-        values = hash_chunks(file.chunks(entry.offset, entry.size))
-        return Tensor(entry.name, entry.dtype, entry.shape, entry.size, values)
-
-    return on_cores(tensor, entries, file.size)
+    return hash_entries(file, entries)
 
 
 def _skip_strings(block: bytes, count: int) -> tuple[int, int]:
@@ -104,7 +91,7 @@ class _Header:
     def __init__(self, file: File, stream: BinaryIO) -> None:
         self._file, self._stream, self._place, self._items = file, stream, "header", 0
 
-    def read(self) -> tuple[dict[str, Any], list[_Entry]]:
+    def read(self) -> tuple[dict[str, Any], list[Entry]]:
         if self._take(4) != b"GGUF":
             raise self._file.error("corrupt, or not GGUF: its first bytes are wrong")
         if (version := self._number("I")) not in (2, 3):
@@ -184,7 +171,7 @@ class _Header:
         self._stream.seek(end)
         return state.hexdigest()
 
-    def _entry(self) -> _Entry:
+    def _entry(self) -> Entry:
         name = self._name()
         self._place = tensor_place(name[:80])
         if (rank := self._number("I")) > _MAX_RANK:
@@ -196,4 +183,4 @@ class _Header:
         dtype, elements, size = _TYPES[code]
         if (dims or [1])[0] % elements or max(dims, default=0) >= 2**63:
             raise self._error(f"corrupt: its shape does not fit blocks of {dtype}")
-        return _Entry(offset, math.prod(dims) // elements * size, name, dtype, dims[::-1])
+        return Entry(offset, math.prod(dims) // elements * size, name, dtype, dims[::-1])

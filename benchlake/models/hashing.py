@@ -5,12 +5,12 @@ import struct
 import threading
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 import xxhash
 
-from benchlake.models.contents import digest, raise_all
-from benchlake.models.files import Buffer, Chunks
+from benchlake.models.contents import Tensor, digest, raise_all
+from benchlake.models.files import Buffer, Chunks, File
 
 Job = TypeVar("Job")
 Value = TypeVar("Value")
@@ -18,6 +18,24 @@ PIECE = 64 * 2**20
 """Part of the hash's definition: longer data is hashed piece by piece, so that cores can share it."""
 _WORTH_THREADS = 32 * 2**20
 _MOST_THREADS = 4
+
+
+class Entry(NamedTuple):
+    """A tensor whose values are one range of a file."""
+
+    offset: int
+    size: int
+    name: str
+    dtype: str
+    shape: list[int]
+
+
+def hash_entries(file: File, entries: Sequence[Entry]) -> list[Tensor]:
+    def tensor(entry: Entry) -> Tensor:
+        values = hash_chunks(file.chunks(entry.offset, entry.size))
+        return Tensor(entry.name, entry.dtype, entry.shape, entry.size, values)
+
+    return on_cores(tensor, entries, file.size)
 
 
 def hash_chunks(chunks: Iterable[Buffer]) -> str:

@@ -2,11 +2,11 @@
 
 import json
 import math
-from typing import Any, NamedTuple
+from typing import Any
 
-from benchlake.models.contents import Contents, Tensor, checked_shape, is_size, tensor_place
+from benchlake.models.contents import Contents, checked_shape, is_size, tensor_place
 from benchlake.models.files import File, FileLog, printable
-from benchlake.models.hashing import hash_chunks, on_cores
+from benchlake.models.hashing import Entry, hash_entries
 
 MAX_HEADER = 100_000_000  # the format's own limit
 _INCOMPLETE = "corrupt: it needs dtype, shape and two data_offsets"
@@ -26,14 +26,6 @@ _DTYPES = {
 }
 
 
-class _Entry(NamedTuple):
-    offset: int
-    size: int
-    name: str
-    dtype: str
-    shape: list[int]
-
-
 def read(path: str, files: FileLog) -> Contents:
     file = files.get(path)
     length = int.from_bytes(file.read(0, 8, "header"), "little")
@@ -50,12 +42,7 @@ def read(path: str, files: FileLog) -> Contents:
         end += entry.size
     if end != file.size:
         raise file.error(f"corrupt: {file.size - end:,} bytes follow the last tensor", f"byte {end}")
-
-    def tensor(entry: _Entry) -> Tensor:
-        values = hash_chunks(file.chunks(entry.offset, entry.size))
-        return Tensor(entry.name, entry.dtype, entry.shape, entry.size, values)
-
-    return Contents(on_cores(tensor, entries, file.size), shards=1)
+    return Contents(hash_entries(file, entries), shards=1)
 
 
 def json_value(file: File, data: bytes | str, place: str = "") -> Any:
@@ -73,7 +60,7 @@ def json_object(file: File, data: bytes, place: str = "") -> dict[str, Any]:
     return content
 
 
-def _entry(file: File, name: str, fields: Any, data_start: int) -> _Entry:
+def _entry(file: File, name: str, fields: Any, data_start: int) -> Entry:
     place = tensor_place(name)
     match fields:
         case {"dtype": str(code), "shape": dims, "data_offsets": [low, high]}:
@@ -83,5 +70,5 @@ def _entry(file: File, name: str, fields: Any, data_start: int) -> _Entry:
             shape = checked_shape(dims, file.path, place)
             if bits and math.prod(shape) * bits != (high - low) * 8:
                 raise file.error(f"corrupt: {high - low:,} bytes do not fit its type and shape", place)
-            return _Entry(data_start + low, high - low, name, dtype, shape)
+            return Entry(data_start + low, high - low, name, dtype, shape)
     raise file.error(_INCOMPLETE, place)

@@ -12,7 +12,7 @@ from benchlake.models.files import Buffer, File, FileLog, beside, printable
 from benchlake.models.hashing import hash_chunks, on_cores
 from benchlake.models.layout import Piece, dense_strides, row_major
 from benchlake.models.pytorch.archive import opened
-from benchlake.models.pytorch.pickles import Node, outline
+from benchlake.models.pytorch.pickles import Node, outline, pairs_of
 
 METADATA = ".metadata"
 _MAX_METADATA = 2**30
@@ -32,7 +32,7 @@ def read(path: str, files: FileLog) -> Contents:
         return _lone_shard(files.get(path), files.verify)
     index = files.get(os.path.join(path, METADATA))
     metadata = _attributes(outline(index.whole(_MAX_METADATA), index.path, "metadata"))
-    entries, items = _pairs(metadata.get("state_dict_metadata")), _items(index, metadata, files)
+    entries, items = pairs_of(metadata.get("state_dict_metadata")), _items(index, metadata, files)
     if not entries:
         raise index.error("corrupt, or not the metadata of a distributed checkpoint")
 
@@ -44,12 +44,8 @@ def read(path: str, files: FileLog) -> Contents:
             return _other_value(name, items[name][0], files.verify)
         return Contents([_tensor(index, name, _dims(size, index, name), items[name], files.verify)])
 
-    parts = on_cores(entry_of, entries, files.total_bytes)
-    return Contents(
-        [tensor for part in parts for tensor in part.tensors],
-        shards=len({item.file for own in items.values() for item in own}),
-        assets={name: value for part in parts for name, value in part.assets.items()},
-    )
+    shards = {item.file for own in items.values() for item in own}
+    return _joined(on_cores(entry_of, entries, files.total_bytes), len(shards))
 
 
 def _lone_shard(file: File, verify: bool) -> Contents:
@@ -61,9 +57,12 @@ def _lone_shard(file: File, verify: bool) -> Contents:
             if not 0 <= archive.start < end:
                 raise file.error("corrupt: an archive starts outside the file", f"before byte {end}")
             items.insert(0, _Item([], file, archive.start, end - archive.start))
-    parts = [_other_value(f"item {number}", item, verify) for number, item in enumerate(items, 1)]
+    return _joined([_other_value(f"item {number}", item, verify) for number, item in enumerate(items, 1)], 1)
+
+
+def _joined(parts: list[Contents], shards: int) -> Contents:
     assets = {name: value for part in parts for name, value in part.assets.items()}
-    return Contents([tensor for part in parts for tensor in part.tensors], shards=1, assets=assets)
+    return Contents([tensor for part in parts for tensor in part.tensors], shards=shards, assets=assets)
 
 
 def _other_value(name: str, item: _Item, verify: bool) -> Contents:
@@ -75,13 +74,8 @@ def _other_value(name: str, item: _Item, verify: bool) -> Contents:
     )
 
 
-def _pairs(value: Any) -> list[tuple[Any, Any]]:
-    pairs = (value.pairs or []) if isinstance(value, Node) else []
-    return list(zip(pairs[::2], pairs[1::2], strict=False))
-
-
 def _attributes(value: Any) -> dict[str, Any]:
-    pairs = _pairs(value.state) if isinstance(value, Node) else []
+    pairs = pairs_of(value.state) if isinstance(value, Node) else []
     return {key: item for key, item in pairs if isinstance(key, str)}
 
 
@@ -94,7 +88,7 @@ def _dims(value: Any, index: File, name: str) -> list[int]:
 
 def _items(index: File, metadata: dict[str, Any], files: FileLog) -> dict[str, list[_Item]]:
     items, shards = defaultdict(list), dict[str, File]()
-    for key, value in _pairs(metadata.get("storage_data")):
+    for key, value in pairs_of(metadata.get("storage_data")):
         match _attributes(key), _attributes(value):
             case _, {"transform_descriptors": Node(args=[_, *_])}:
                 raise index.error("its shards are compressed by an extension, which benchlake does not read")

@@ -18,7 +18,7 @@ from benchlake.models.contents import (
     tensor_place,
 )
 from benchlake.models.files import printable
-from benchlake.models.pytorch.pickles import CONTAINERS, MAX_OPCODES, Node, global_name
+from benchlake.models.pytorch.pickles import CONTAINERS, MAX_OPCODES, Node, global_name, pairs_of
 
 MANGLING = re.compile(r"___torch_mangle_\d+\.?")
 """TorchScript numbers its classes afresh on each trace."""
@@ -174,12 +174,9 @@ class Objects:
 
 
 def _pairs(value: Any) -> Iterator[tuple[str, Any]]:
-    pairs = (value.pairs or []) if isinstance(value, Node) else []
-    for index, (key, item) in enumerate(zip(pairs[::2], pairs[1::2], strict=False)):
-        yield (
-            printable(str(key)[: _MAX_NAME + 1]) if isinstance(key, str) or is_size(key) else f"#{index}",
-            item,
-        )
+    for index, (key, item) in enumerate(pairs_of(value)):
+        is_plain = isinstance(key, str) or is_size(key)
+        yield printable(str(key)[: _MAX_NAME + 1]) if is_plain else f"#{index}", item
 
 
 def _join(name: str, key: object) -> str:

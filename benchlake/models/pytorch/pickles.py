@@ -114,3 +114,9 @@ def global_name(value: Any) -> str:
         case Node("global", [str(name)]):
             return name
     return ""
+
+
+def pairs_of(value: Any) -> list[tuple[Any, Any]]:
+    """The keys and values of a node; nothing for anything else."""
+    pairs = (value.pairs or []) if isinstance(value, Node) else []
+    return list(zip(pairs[::2], pairs[1::2], strict=False))

@@ -26,10 +26,11 @@ _UNSUPPORTED = {
 
 def read(folder: str, readings: Readings) -> Contents:
     """`more` holds the columns that only a SavedModel has, and its `write_version`."""
+    graph_file = os.path.join(folder, "saved_model.pb")
     for name, cause in _UNSUPPORTED.items():
-        if os.path.exists(path := os.path.join(folder, name)) and not os.path.exists(_graph_file(folder)):
+        if os.path.exists(path := os.path.join(folder, name)) and not os.path.exists(graph_file):
             raise InputError(path, cause)
-    graph = readings.read(_read_graph, _graph_file(folder))
+    graph = readings.read(_read_graph, graph_file)
     prefix = os.path.join(folder, "variables", "variables")
     has_index = os.path.lexists(f"{prefix}.index")
     variables = readings.read(checkpoint.read, prefix) if has_index else Contents()
@@ -55,10 +56,6 @@ def read(folder: str, readings: Readings) -> Contents:
             "write_version": graph.more["write_version"],
         },
     )
-
-
-def _graph_file(folder: str) -> str:
-    return os.path.join(folder, "saved_model.pb")
 
 
 def _read_graph(path: str, files: FileLog) -> Contents:
