@@ -3,7 +3,7 @@
 Building: read `stage`, then `dataset`. The stages are in `sources`, `files`, `transforms`, `interleave`
 and `threads`. `autoshard` and `latency` rewrite a dataset, and `graphdef` a serialized tf.data graph.
 
-Profiling: read `profiles`, then `edge`, which records waits (`histogram`) and bytes (`sizes`). `chains`,
+Profiling: read `profiles`, then `edge`, which records waits (`histogram`) and bytes (`sizes`).
 `torch_loader` (with `compose`) and `tf_dataset` put edges into other loaders, `training_steps` times the loop
 that reads one, and `targets` finds a loader by its name.
 `tally` turns edges into rows, `saving` writes those, and `blocks` draws them.

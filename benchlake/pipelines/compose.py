@@ -6,7 +6,7 @@ from time import perf_counter
 from typing import Any
 
 from benchlake.pipelines.sizes import size_of
-from benchlake.pipelines.stage import function_name, unique
+from benchlake.pipelines.stage import function_name, numbered
 
 _MAX_DEPTH = 8
 _HOLDERS = {"Dataset", "StandardTransform", "Compose"}
@@ -58,26 +58,22 @@ class ComposeSteps:
         """In the calls, and in noting them."""
         self.names: list[str] = []
         self._timed: list[tuple[Any, Any]] = []
-        seen: set[int] = set()
-        for composes in _composes_by_dataset(dataset, seen):
-            self._add(composes)
+        for composes in _composes_by_dataset(dataset, set()):
+            taken = list(_OWN_STAGES)  # anew, so datasets that are joined share the stages of equal names
+            for compose in composes:
+                self._prepare(compose, taken)
 
-    def _add(self, composes: list[Any]) -> None:
-        """Datasets that are joined share the stages whose names are equal."""
-        steps = [step for compose in composes for step in _leaves(compose)]
-        labels = [function_name(getattr(step, "lambd", step)) or type(step).__name__ for step in steps]
-        names = unique([*_OWN_STAGES, *labels])[len(_OWN_STAGES) :]
-        self.names += [name for name in names if name not in self.names]
-        waiting = iter(names)
-        for compose in composes:
-            self._prepare(compose, waiting)
-
-    def _prepare(self, compose: Any, names: Iterator[str]) -> None:
+    def _prepare(self, compose: Any, taken: list[str]) -> None:
         steps = []
         for step in compose.transforms:
             if _is_compose(step):
-                self._prepare(step, names)
-            steps.append(step if _is_compose(step) else _TimedStep(step, _name=next(names), _steps=self))
+                self._prepare(step, taken)
+                steps.append(step)
+                continue
+            name = numbered(function_name(getattr(step, "lambd", step)) or type(step).__name__, taken)
+            if name not in self.names:
+                self.names.append(name)
+            steps.append(_TimedStep(step, _name=name, _steps=self))
         self._timed.append((compose, type(compose.transforms)(steps)))
 
     def install(self) -> list[Any]:
@@ -111,11 +107,6 @@ def _is_compose(value: Any) -> bool:
     """torchvision's, MONAI's, Albumentations' or the user's own."""
     steps = getattr(value, "__dict__", {}).get("transforms") if "Compose" in _kinds(value) else None
     return type(steps) in (list, tuple)
-
-
-def _leaves(compose: Any) -> Iterator[Any]:
-    for step in compose.transforms:
-        yield from _leaves(step) if _is_compose(step) else [step]
 
 
 def _composes_by_dataset(holder: Any, seen: set[int], depth: int = 0) -> Iterator[list[Any]]:

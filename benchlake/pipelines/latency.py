@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from benchlake.pipelines.edge import Edge
-from benchlake.pipelines.stage import Chain, Context, Cursor, Stage, open_chain, unique
+from benchlake.pipelines.stage import Chain, Context, Cursor, Stage, numbered, open_chain
 from benchlake.pipelines.threads import ParallelMap
 
 
@@ -31,6 +31,6 @@ def without_latency(chain: Chain) -> Chain:
 
 
 def with_latency(chain: Chain) -> Chain:
-    stages = without_latency(chain)
-    tags = unique([stage.label for stage in stages])
-    return tuple(node for stage, tag in zip(stages, tags, strict=True) for node in (stage, Latency(name=tag)))
+    taken: list[str] = []
+    pairs = ((stage, Latency(name=numbered(stage.label, taken))) for stage in without_latency(chain))
+    return tuple(node for pair in pairs for node in pair)

@@ -2,17 +2,18 @@
 
 import os
 import re
-from collections.abc import Iterable, Iterator, Sequence, Sized
+from collections.abc import Callable, Iterable, Iterator, Sequence, Sized
 from datetime import UTC, datetime
+from functools import partial
 from inspect import GEN_CLOSED, getgeneratorstate, isroutine
+from itertools import chain
 from pathlib import Path
 from typing import Any, Generic, TypeVar, cast, overload
 
-from benchlake.pipelines.chains import Step, run_chain, watched
 from benchlake.pipelines.dataset import Dataset, DatasetIterator, add_latency
 from benchlake.pipelines.edge import USER_STAGE, Edge
 from benchlake.pipelines.saving import RESOLUTION, own_time_series, write_saved
-from benchlake.pipelines.stage import function_name, unique
+from benchlake.pipelines.stage import function_name, numbered
 from benchlake.pipelines.tally import Tally, in_order, tally, to_rows
 from benchlake.pipelines.tf_dataset import timed_tf_dataset
 from benchlake.pipelines.torch_loader import TimedLoader, is_data_loader
@@ -22,6 +23,7 @@ from benchlake.results import Saved, SavedSeries
 from benchlake.tables.pipelines import EdgeLatency
 
 T = TypeVar("T")
+Step = Callable[[Any], Iterable[Any]]
 
 
 class Profile(Generic[T]):
@@ -29,20 +31,23 @@ class Profile(Generic[T]):
 
     def __init__(self, source: Iterable[Any], steps: Sequence[tuple[str, Step]], name: str) -> None:
         self.name = name
-        self._source, self._steps = source, [step for _, step in steps]
+        self._source = source
         self._started_at = datetime.now(UTC)
         self._measured, self._output = _instrument(source)
         self._training = TrainingSteps()
-        self._step_edges = []
+        self._steps: list[tuple[Step, Edge]] = []
         taken = [edge.stage for edge in in_order(self._output)]
-        for label in unique([*taken, *(label for label, _ in steps)])[len(taken) :]:
-            edge = Edge(label, USER_STAGE)
+        for label, step in steps:
+            edge = Edge(numbered(label, taken), USER_STAGE)
             edge.add_input(self._output)
-            self._step_edges.append(edge)
+            self._steps.append((step, edge))
             self._output = edge
 
     def __iter__(self) -> Iterator[T]:
-        elements = run_chain(self._measured, self._steps, self._step_edges)
+        source = self._measured
+        for step, edge in self._steps:
+            source = _watched(edge.set_up(partial(step, source)), edge)
+        elements = iter(source)
         return self._training.watch(elements) if isinstance(self._measured, TimedLoader) else elements
 
     def __getattr__(self, name: str) -> Any:
@@ -129,7 +134,7 @@ class _IteratorProfile(Profile[T]):
         # Stages may hold elements, so a loop that was left goes on with the same ones.
         has_stages_open = self._steps and self._pass
         if not has_stages_open or getgeneratorstate(self._pass) == GEN_CLOSED:
-            self._measured = watched(self._source, in_order(self._output)[0])
+            self._measured = _watched(self._source, in_order(self._output)[0])
             self._pass = super().__iter__()
         return cast(Iterator[T], self._pass)
 
@@ -172,7 +177,7 @@ def _instrument(source: Iterable[Any]) -> tuple[Iterable[Any], Edge]:
     is_tensorflow = type(source).__module__.startswith("tensorflow")
     name = "tf.data" if is_tensorflow else getattr(source, "__name__", "source")
     edge = Edge("source" if name.startswith("<") else name, "source")
-    return watched(source, edge), edge
+    return _watched(source, edge), edge
 
 
 class _Passes:
@@ -184,3 +189,29 @@ class _Passes:
 
     def __iter__(self) -> DatasetIterator[Any]:
         return DatasetIterator(self._dataset, self._edges)
+
+
+def _watched(source: Iterable[Any], edge: Edge) -> Iterable[Any]:
+    """An iterator for an iterator, and what can be read again stays so."""
+    if isinstance(source, Iterator):
+        return _one_pass(source, edge)
+    return (_WatchedCollection if isinstance(source, Sized) else _Watched)(source, edge)
+
+
+class _Watched:
+    def __init__(self, source: Iterable[Any], edge: Edge) -> None:
+        self._source, self._edge = source, edge
+
+    def __iter__(self) -> Iterator[Any]:
+        return _one_pass(self._source, self._edge)
+
+
+class _WatchedCollection(_Watched):
+    def __len__(self) -> int:
+        return len(cast(Sized, self._source))
+
+
+def _one_pass(source: Iterable[Any], edge: Edge) -> Iterator[Any]:
+    # `chain` starts the source within the first timed call, and never asks again after its end, which
+    # would restart some loaders.
+    return edge.watch(chain.from_iterable([source]))

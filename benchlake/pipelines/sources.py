@@ -3,7 +3,7 @@
 import glob
 import os
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence, Sized
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from itertools import islice
 from typing import Any, TypeVar
 
@@ -78,7 +78,7 @@ class FromIterable(Stage):
 @dataclass
 class _OnePass:
     iterator: Iterator[Any]
-    used: bool = field(default=False, init=False)
+    used: bool = False
 
     def __call__(self) -> Iterator[Any]:
         if self.used:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Generator, Iterator
 from dataclasses import dataclass, field, replace
 from functools import partial
+from itertools import count
 from typing import Any, ClassVar, NamedTuple
 
 from benchlake.pipelines.edge import Edge
@@ -99,10 +100,8 @@ def function_name(function: object) -> str:
     return "" if name.startswith("<") else name
 
 
-def unique(names: list[str]) -> list[str]:
-    """The names, with a number on each repeat: `map`, `map#2`."""
-    taken: list[str] = []
-    for name in names:
-        candidates = (name if number == 1 else f"{name}#{number}" for number in range(1, len(names) + 2))
-        taken.append(next(candidate for candidate in candidates if candidate not in taken))
-    return taken
+def numbered(name: str, taken: list[str]) -> str:
+    """The name, with a number if it is among the `taken`, to which it is added: `map`, `map#2`."""
+    candidates = (name if number == 1 else f"{name}#{number}" for number in count(1))
+    taken.append(next(candidate for candidate in candidates if candidate not in taken))
+    return taken[-1]

@@ -23,7 +23,7 @@ def profile_target(target: str, folder: Path, name: str, elements: int, seconds:
             f'"{target}" names no pipeline: give module:function, file.py:function or a data file'
         )
     with _users_code(place), redirect_stdout(sys.stderr):
-        module = _import_file(folder / place) if place.endswith(".py") else _import_module(place, folder)
+        module = _import(place, folder)
         if not hasattr(module, attribute):
             raise InputError(place, f'it has nothing named "{attribute}"')
         found = getattr(module, attribute)
@@ -41,9 +41,8 @@ def drain(loader: Profile[Any], elements: int, seconds: float) -> Profile[Any]:
     """Read as fast as it goes, until the end or either limit; 0 is no limit."""
     count, deadline = 0, float("inf")
     for count, _ in enumerate(loader, 1):
-        if (
-            count == 1 and seconds
-        ):  # a long start, such as filling a shuffle buffer, is not all there is to see
+        # A long start, such as filling a shuffle buffer, is not all there is to see.
+        if count == 1 and seconds:
             deadline = perf_counter() + seconds
         if count == elements or perf_counter() > deadline:
             break
@@ -53,12 +52,11 @@ def drain(loader: Profile[Any], elements: int, seconds: float) -> Profile[Any]:
     return loader
 
 
-def _import_module(name: str, folder: Path) -> ModuleType:
-    _search_first(folder)
-    return importlib.import_module(name)
-
-
-def _import_file(path: Path) -> ModuleType:
+def _import(place: str, folder: Path) -> ModuleType:
+    if not place.endswith(".py"):
+        _search_first(folder)
+        return importlib.import_module(place)
+    path = folder / place
     if not path.is_file():
         raise InputError(str(path), "no such file")
     _search_first(path.parent)

@@ -14,7 +14,7 @@ from typing import Any
 from benchlake.pipelines.edge import Edge
 from benchlake.pipelines.graphdef import LATENCY_OP, TAG_PREFIX, add_latency_to_graphdef, string_constant
 from benchlake.pipelines.histogram import WaitHistogram
-from benchlake.pipelines.stage import unique
+from benchlake.pipelines.stage import numbered
 from benchlake.plumbing.tfproto import Message, canonical, parse
 
 _BYTES_PREFIX = b"record_bytes::"
@@ -79,27 +79,23 @@ def _edges(graph: Message) -> dict[bytes, Edge]:
     A node with several consumers is drawn under the first. Function bodies count towards their stage.
     """
     nodes = {node.name: node for node in graph.node}
-    inputs: dict[bytes, list[bytes]] = {}
+    edges: dict[bytes, Edge] = {}
+    taken: list[str] = []
 
     def feeding(node: Message) -> list[bytes]:
         sources = [nodes.get(name.partition(b":")[0]) for name in node.input]
         return [source.input[0] for source in sources if source and source.op == LATENCY_OP]
 
-    def visit(name: bytes) -> None:
-        drawn = []
-        for source in feeding(nodes[name]):
-            if source not in inputs:
-                visit(source)
-                drawn.append(source)
-        inputs[name] = drawn
+    def visit(name: bytes) -> Edge:
+        inputs = [visit(source) for source in feeding(nodes[name]) if source not in edges]
+        kind = _kind(nodes[name].op.decode())
+        edges[name] = Edge(numbered(kind, taken), kind)
+        for source in inputs:
+            edges[name].add_input(source)
+        return edges[name]
 
     for name in feeding(next(node for node in graph.node if node.op == b"_Retval")):
         visit(name)
-    kinds = [_kind(nodes[name].op.decode()) for name in inputs]
-    edges = {name: Edge(label, kind) for name, label, kind in zip(inputs, unique(kinds), kinds, strict=True)}
-    for name, sources in inputs.items():
-        for source in sources:
-            edges[name].add_input(edges[source])
     return edges
 
 
