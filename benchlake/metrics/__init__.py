@@ -1,8 +1,8 @@
 """TensorFlow's save and load metrics, for any training script. Imports only the standard library.
 
 `cells` has the three kinds of metric, `catalogue` lists the metrics, and `timers` fills them around a real
-checkpoint, helped by `async_saves` and `ranks`. `snapshots` and `prometheus` export them, and `forms` has the
-text that the gauges hold.
+checkpoint. `snapshots` and `prometheus` export them, `ranks` and `jobs` join a job's processes, and `forms`
+has the text that the gauges hold.
 """
 
 from benchlake.metrics.catalogue import (

@@ -1,6 +1,7 @@
 """Every metric, by TensorFlow's name for it without the leading `/tensorflow/core/`."""
 
 import os
+import threading
 from typing import Any
 
 from benchlake.metrics.cells import Counter, Gauge, Histogram, Metric, Transfer
@@ -53,5 +54,10 @@ def reset() -> None:
             metric._unsaved.clear()
 
 
+def _start_child() -> None:
+    Metric.lock = threading.RLock()  # a thread that held it at the fork does not exist in the child
+    reset()  # or parent and child would both report what came before
+
+
 if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=reset)  # or parent and child would both report what came before
+    os.register_at_fork(after_in_child=_start_child)

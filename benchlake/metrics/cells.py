@@ -2,7 +2,6 @@
 
 import collections
 import math
-import os
 import random
 import threading
 from bisect import bisect_left, bisect_right
@@ -118,12 +117,3 @@ class Gauge(Metric[str]):
 
     def value(self) -> str:
         return self._total.get((), "")
-
-
-def _new_lock() -> None:
-    """Another thread may have held the lock at the fork, and that thread does not exist in the child."""
-    Metric.lock = threading.RLock()
-
-
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_new_lock)

@@ -2,13 +2,15 @@
 
 import glob
 import os
+import sys
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from contextvars import ContextVar
+from functools import wraps
 from typing import Any, TypeVar
 
-from benchlake.metrics.async_saves import async_saves_noticed
 from benchlake.metrics.catalogue import (
     async_checkpoint_write_duration,
     checkpoint_bytes,
@@ -29,6 +31,9 @@ _LONGEST_RECORDING = 60
 _last_write_ended = time.perf_counter_ns()
 _watched: dict[threading.Event, Any] = {}
 """The future of each write in the background, until it is recorded."""
+_EXECUTORS = "torch.distributed.checkpoint._async_executor"
+_open_write: "ContextVar[CheckpointWrite | None]" = ContextVar("open_write", default=None)
+"""The timed block that this thread is in. It gets the future of each `dcp.async_save`."""
 
 
 @contextmanager
@@ -66,8 +71,12 @@ def time_checkpoint_write(
     """
     this_rank()
     write, start = CheckpointWrite(), time.perf_counter_ns()
-    with async_saves_noticed(write.until):
+    _listen_to_executors()
+    token = _open_write.set(write)
+    try:
         yield write
+    finally:
+        _open_write.reset(token)
     end = time.perf_counter_ns()
     if write._future is not None:
         checkpoint_write_duration.add(api_label, microseconds=(end - start) / 1000)  # training was held up
@@ -75,6 +84,27 @@ def time_checkpoint_write(
     else:
         histogram = async_checkpoint_write_duration if asynchronous else checkpoint_write_duration
         _record_write(histogram, api_label, path, start, end)
+
+
+def _listen_to_executors() -> None:
+    """`async_save` is often imported by name, but it always hands the write to one of these."""
+    base = getattr(sys.modules.get(_EXECUTORS), "_AsyncCheckpointExecutor", None)
+    for executor in base.__subclasses__() if base else ():
+        execute = vars(executor).get("execute_save")
+        if execute and not hasattr(execute, "tells_benchlake"):
+            executor.execute_save = _telling(execute)
+
+
+def _telling(execute: Callable[..., Any]) -> Callable[..., Any]:
+    @wraps(execute)
+    def execute_save(*arguments: Any, **options: Any) -> Any:
+        future = execute(*arguments, **options)
+        if write := _open_write.get():
+            write.until(future)
+        return future
+
+    vars(execute_save)["tells_benchlake"] = True
+    return execute_save
 
 
 def _record_when_done(future: Any, api_label: str, path: Location | None, start: int) -> None:
