@@ -9,7 +9,7 @@ from benchlake.investigate.scan import Culprit, ScanResult
 from benchlake.plumbing.units import plural
 from benchlake.render.blocks import Block, Bullets, Cell, Grid, Heading, Paragraph, Text, Tone
 from benchlake.render.changes import format_share
-from benchlake.render.names import few
+from benchlake.render.names import few, few_lines
 
 _TONES: dict[str, Tone] = {"good": "good", "improvement": "good", "skipped": "dim", "changed": "warn"}
 _MOST_LINES = 5
@@ -36,7 +36,7 @@ def scan_blocks(result: ScanResult) -> list[Block]:
     for _, culprits in groupby(result.culprits, key=lambda one: one.commit):
         blocks += _commit_blocks(list(culprits))
     notes = [f"Skipped {one['commit'][:10]}: {one['reason']} (log: {one['log']})" for one in result.skipped]
-    notes = _some(notes) + result.notes
+    notes = few_lines(notes, _MOST_LINES) + result.notes
     if result.unexamined:
         names = few([commit[:10] for commit in result.unexamined], _MOST_LINES)
         notes.append(f"Not measured, so a change that is soon undone could hide in: {names}.")
@@ -62,10 +62,6 @@ def _commit_blocks(culprits: Sequence[Culprit]) -> list[Block]:
         )
     lines += cause_lines(Cause(first.packages, first.functions, revert=first.revert))
     return [Heading(f"{first.commit[:10]} {first.subject} ({first.author})", 3), Bullets(lines)]
-
-
-def _some(lines: list[str]) -> list[str]:
-    return lines[:_MOST_LINES] + [f"and {len(lines) - _MOST_LINES:,} more"] * (len(lines) > _MOST_LINES)
 
 
 def bisect_blocks(result: BisectResult) -> list[Block]:

@@ -1,6 +1,5 @@
 """Which incidents are investigated, and what must be known to measure one again."""
 
-import math
 import uuid
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
@@ -15,7 +14,7 @@ from benchlake.incidents.investigations import record_investigation
 from benchlake.incidents.table import find_incident
 from benchlake.investigate.request import Request
 from benchlake.investigate.search.evidence import difference
-from benchlake.investigate.search.trials import LEAST_SHARE, Aim
+from benchlake.investigate.search.trials import Aim
 from benchlake.judge.attention import is_active, is_minor
 from benchlake.judge.findings import Findings
 from benchlake.judge.scope import of_collection
@@ -75,10 +74,7 @@ class Case:
 
     @property
     def aims(self) -> dict[SeriesKey, Aim]:
-        steps = {move.series: move.difference for move in self.moves}
-        return {
-            series: Aim(math.copysign(1, step), LEAST_SHARE * abs(step)) for series, step in steps.items()
-        }
+        return {move.series: Aim.part_of(move.difference) for move in self.moves}
 
 
 def cases_of_night(store: Store, config: Config, collection: Collection) -> list[Case]:

@@ -10,7 +10,7 @@ from benchlake.investigate.packages import find_packages
 from benchlake.investigate.profiles.profilers import NoProfiler
 from benchlake.investigate.profiles.run import changed_functions
 from benchlake.investigate.search.rounds import Revision, Unusable
-from benchlake.investigate.search.trials import LEAST_SHARE, Aim
+from benchlake.investigate.search.trials import Aim
 from benchlake.measure.interleave import SeriesKey
 from benchlake.render.changes import format_share
 from benchlake.secrets import redact
@@ -44,7 +44,7 @@ def explain(
         return cause
     try:
         if before.commit != after.commit:
-            aims = {series: _aim(size or 0)}
+            aims = {series: Aim.part_of(math.log1p(size or 0))}
             upgrades = find_packages(session, after.commit, session.lab.packages(before), aims)
             cause.packages, cause.notes = upgrades.packages, upgrades.notes
         if series.unit != "bytes" and (series.better or series.unit == "s"):
@@ -52,9 +52,8 @@ def explain(
             cause.functions, cause.stacks = changed_functions(
                 session.lab, before, after, series, ratio, deadline
             )
-            cause.notes += (
-                [] if cause.functions else ["No function changed by more than sampling noise explains."]
-            )
+            if not cause.functions:
+                cause.notes.append("No function changed by more than sampling noise explains.")
     except NoProfiler:
         pass
     except (BenchlakeError, OSError) as error:
@@ -81,8 +80,9 @@ def try_revert(
     ):
         return None
     session.rounds.say(f"reverting {after[:10]} on {tip[:10]}")
+    aims = {series: Aim.part_of(math.log1p(size or 0))}
     try:
-        found = session.trials.run(Revision(reverted), Revision(tip), {series: _aim(size or 0)})
+        found = session.trials.run(Revision(reverted), Revision(tip), aims)
     except Unusable:
         return None
     if series not in found:
@@ -109,7 +109,3 @@ def revert_text(revert: RevertRow) -> str:
     part = format_share(given_back).removesuffix("%") if given_back > 0 else "none"
     part = "all" if given_back > lost and f"{part}%" != format_share(lost) else part
     return f"Reverting it gives back {part} of the {format_share(lost)}"
-
-
-def _aim(size: float) -> Aim:
-    return Aim(math.copysign(1, size), LEAST_SHARE * abs(math.log1p(size)))

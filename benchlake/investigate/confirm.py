@@ -12,6 +12,7 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
+from benchlake.collect.labels import checkout_of
 from benchlake.config import Config
 from benchlake.environment.host import steady_facts
 from benchlake.errors import UsageError
@@ -19,7 +20,6 @@ from benchlake.history.capacities import with_capacities
 from benchlake.investigate.cases import Case, Move
 from benchlake.investigate.causes import package_text
 from benchlake.investigate.lab.folder import Session
-from benchlake.investigate.lab.git import Repository
 from benchlake.investigate.packages import find_packages
 from benchlake.investigate.request import Request
 from benchlake.investigate.search.evidence import difference, estimates
@@ -29,7 +29,6 @@ from benchlake.measure.exclusive import measuring
 from benchlake.measure.executions import SourceCommand
 from benchlake.measure.interleave import Observation, observation_of
 from benchlake.plumbing.units import format_value
-from benchlake.secrets import expand
 from benchlake.tables.investigations import Investigation
 
 _RISK = 0.005
@@ -38,13 +37,12 @@ _MOST_REPEATS = 30
 _CANNOT_TELL = "It cannot be told whether the code or the machine is slow."
 
 
-def confirm(case: Case, session: Session, deadline: float) -> Investigation:
+def confirm(case: Case, session: Session) -> Investigation:
     """The incident's own commits come first, then the wider range, since a step may be misplaced."""
-    known, config = case.investigation, session.lab.config
     with suppress(Unusable, UsageError):
         if found := in_code(case, session, case.request):
-            return _bisect_next(known, found)
-    known = _repeat(case, config, deadline)
+            return _bisect_next(case.investigation, found)
+    known = _repeat(case, session.lab.config, session.rounds.deadline)
     if known.next_step or known.status == "not_reproduced":
         return known
     try:
@@ -67,10 +65,7 @@ def in_code(case: Case, session: Session, request: Request) -> Contrast | None:
     """The difference between two commits, if it is one of the incident's."""
     if request.good == request.bad or not session.repository.holds(request.bad, request.good):
         return None
-    found = session.trials.run(Revision(request.good), Revision(request.bad), case.aims)
-    return next(
-        (found[one] for one, aim in case.aims.items() if one in found and found[one].meets(aim)), None
-    )
+    return next(iter(session.trials.met(Revision(request.good), Revision(request.bad), case.aims)), None)
 
 
 def _bisect_next(known: Investigation, found: Contrast) -> Investigation:
@@ -163,8 +158,7 @@ def _holds(move: Move, values: Sequence[float]) -> bool | None:
 def _executions(case: Case, config: Config, scratch: Path, deadline: float) -> Iterator[Observation]:
     """The whole command where the night ran it, since a filter could change the level."""
     source, wanted = case.source, case.moves[0].series
-    cwd, checkout = (Path(config.resolve(path)) for path in (expand(source.cwd), config.repository))
-    benchmark = SourceCommand(source, config, source.command, cwd, checkout)
+    benchmark = SourceCommand.in_place(source, config)
     for count in range(source.warmup + _MOST_REPEATS):
         check_time(deadline)
         done = benchmark.execute(scratch)
@@ -183,8 +177,6 @@ def _check_conditions(case: Case, config: Config) -> None:
     run, here = case.last_run, steady_facts()
     if any(run.environment.get(fact) != here.get(fact) for fact in ("cpu", "cores", "memory")):
         raise UsageError(f"this is not the kind of machine that measured it ({run.machine})")
-    head = ""
-    with suppress(UsageError):
-        head = Repository.at(Path(config.resolve(config.repository))).commit("HEAD")
+    head = checkout_of(config).resolve("HEAD")
     if head and not head.startswith(run.commit or ""):
         raise UsageError(f"the checkout is not at {(run.commit or '')[:10]}, which was measured last")

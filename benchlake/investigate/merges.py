@@ -6,7 +6,7 @@ from benchlake.investigate.lab.folder import Session
 from benchlake.investigate.search.breaks import Break
 from benchlake.investigate.search.rounds import Revision, Unusable
 from benchlake.investigate.search.steps import Search, Step
-from benchlake.investigate.search.trials import LEAST_SHARE, Aim
+from benchlake.investigate.search.trials import Aim
 
 Found = tuple[list[Step], list[Break]]
 
@@ -41,13 +41,11 @@ def _in_branch(
     if len(chain) < 2:
         return [], []
     session.rounds.say(f"searching the branch that {merge.commit[:10]} merged")
-    contrasts = [one.contrast for one in steps]
-    aims = {one.series: Aim(one.sign, LEAST_SHARE * abs(one.estimate.centre)) for one in contrasts}
+    aims = {one.contrast.series: Aim.part_of(one.contrast.estimate.centre) for one in steps}
     try:
-        ends = session.trials.run(chain[0], chain[-1], aims)
+        follow = {one.series: aims[one.series] for one in session.trials.met(chain[0], chain[-1], aims)}
     except Unusable:
-        ends = {}
-    follow = {series: aim for series, aim in aims.items() if series in ends and ends[series].meets(aim)}
+        follow = {}
     if is_broken and chain[0] not in session.rounds.seen:
         session.rounds.measure(chain[:1])
     search = Search(chain, session.trials, follow)

@@ -16,9 +16,8 @@ from benchlake.measure.exclusive import measuring
 from benchlake.measure.interleave import SeriesKey
 from benchlake.plumbing.units import plural
 from benchlake.render.changes import format_share
+from benchlake.render.names import few
 from benchlake.tables.investigations import PackageRow
-
-_MOST_NAMED = 5
 
 
 @dataclass
@@ -44,14 +43,12 @@ def find_packages(session: Session, commit: str, old: Packages, aims: Mapping[Se
         Revision(commit, tuple((name, old[name]) for name in names[at:])) for at in range(len(names) + 1)
     ]
     try:
-        ends = session.trials.run(chain[0], chain[-1], aims) if names else {}
+        met = session.trials.met(chain[0], chain[-1], aims) if names else []
     except Unusable as error:
-        ends, lacking = {}, [*lacking, *names]
+        met, lacking = [], [*lacking, *names]
         found.notes.append(f"With the old packages, {error.fault.reason}")
-    found.contrast = next(
-        (one for one in ends.values() if one.series in aims and one.meets(aims[one.series])), None
-    )
-    if found.contrast:
+    if met:
+        found.contrast = met[0]
         search = Search(chain, session.trials, {found.contrast.series: aims[found.contrast.series]})
         search.run()
         steps = (one for one in search.steps if one.contrast.sign == found.contrast.sign)
@@ -85,7 +82,6 @@ def _by_profile(session: Session, commit: str, versions: Mapping[str, tuple[str,
     named = [
         f"{name} {' → '.join(one or 'removed' for one in versions[name])}"
         + (f" ({format_share(shares[name])} of the time)" if shares[name] else "")
-        for name in sorted(versions, key=lambda name: -shares[name])[:_MOST_NAMED]
+        for name in sorted(versions, key=lambda name: -shares[name])
     ]
-    more = f" and {len(versions) - len(named)} more" * (len(versions) > len(named))
-    return f"These packages could not be tried in their old versions: {', '.join(named)}{more}."
+    return f"These packages could not be tried in their old versions: {few(named)}."

@@ -11,7 +11,7 @@ from benchlake.lake import Store, open_lake
 from benchlake.lake.parquet import among, read_table, rows
 from benchlake.lake.runs import read_runs
 from benchlake.measure.interleave import SeriesKey
-from benchlake.tables.changes import CHANGES, IncidentRow
+from benchlake.tables.changes import CHANGES
 
 
 @dataclass(frozen=True)
@@ -52,7 +52,8 @@ def _of_incident(store: Store, config: Config, prefix: str, given: Request) -> R
         raise UsageError(f"the runs of incident {prefix} name no commits: give a good and a bad commit too")
     ends = {incident["last_good_run_id"]: given.good, incident["first_bad_run_id"]: given.bad}
     taken = {run_id for run_id, commit in ends.items() if not commit}
-    if edited := sorted(edited_run_ids(read_runs(store)) & taken):
+    runs = read_runs(store)
+    if edited := sorted(edited_run_ids(runs) & taken):
         raise UsageError(
             f"incident {prefix} rests on run {edited[0][:8]}, which had uncommitted edits, so no commit "
             "can be blamed: to bisect anyway, give a good and a bad commit too"
@@ -62,23 +63,14 @@ def _of_incident(store: Store, config: Config, prefix: str, given: Request) -> R
             f"incident {prefix} began between two runs of one commit, {good[:10]}, so no commit caused it: "
             "see what else changed with benchlake changes"
         )
+    changes = rows(CHANGES, among(read_table(store, CHANGES), "incident_id", [incident["incident_id"]]))
+    made_by = {run.source for run in runs if run.run_id == incident["first_bad_run_id"]}
+    still_configured = (one.title for one in config.sources if one.command and one.title in made_by)
     return replace(
         given,
         good=good,
         bad=bad,
-        source=given.source or _source(store, config, incident),
-        series=() if given.benchmark else _series(store, incident),
+        source=given.source or next(still_configured, ""),
+        series=() if given.benchmark else tuple(sorted(set(map(SeriesKey.of, changes)), key=str)),
         direction="regression" if incident["verdict"] == "regression" else "any",
     )
-
-
-def _series(store: Store, incident: IncidentRow) -> tuple[SeriesKey, ...]:
-    changes = among(read_table(store, CHANGES), "incident_id", [incident["incident_id"]])
-    found = {SeriesKey.of(row) for row in rows(CHANGES, changes)}
-    return tuple(sorted(found, key=str))
-
-
-def _source(store: Store, config: Config, incident: IncidentRow) -> str:
-    """The command source that made the incident's run, if the config still has it."""
-    made_by = {run.source for run in read_runs(store) if run.run_id == incident["first_bad_run_id"]}
-    return next((source.title for source in config.sources if source.command and source.title in made_by), "")

@@ -44,16 +44,14 @@ def _step(case: Case, config: Config, deadline: float, say: Say) -> Investigatio
         if known.next_step != "confirm":
             raise
         return confirm_in_place(case, config, deadline, f"The commits could not be compared: {error}")
+    step = {"confirm": confirm, "bisect": _find_commit}.get(known.next_step or "", _find_function)
     ends = (case.wide_request.good, case.wide_request.bad)
     with open_session(
         config, case.source, ends, known.investigation_id, say, deadline, stays=True
     ) as session:
         session.lab.only = list(dict.fromkeys(move.series.benchmark for move in case.moves))
         try:
-            if known.next_step == "confirm":
-                found = confirm(case, session, deadline)
-            else:
-                found = (_find_commit if known.next_step == "bisect" else _find_function)(case, session)
+            found = step(case, session)
         except (BenchlakeError, NoResult, OSError):
             finish(session)
             raise

@@ -2,5 +2,5 @@
 
 Read `sources`, then `executions` (one execution and its result), `interleave` (a base against a candidate),
 and `process` with `supervisor` (no process is left behind). `exclusive` holds the machine's locks,
-`environment` describes the machine, and `builtin/` is the built-in suite.
+`interpreter` finds a command's Python, and `builtin/` is the built-in suite.
 """

@@ -5,6 +5,7 @@ import os
 import re
 import shutil
 import uuid
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
@@ -56,6 +57,12 @@ class SourceCommand:
     arguments: list[str]
     cwd: Path
     checkout: Path
+
+    @classmethod
+    def in_place(cls, source: Source, config: Config) -> "SourceCommand":
+        """In the user's own checkout."""
+        cwd, checkout = (Path(config.resolve(path)) for path in (expand(source.cwd), config.repository))
+        return cls(source, config, source.command, cwd, checkout)
 
     def command(self, arguments: list[str], timeout: float, output: str = OUTPUT) -> process.Command:
         """`arguments` with variables and placeholders filled in, in this folder and environment."""
@@ -141,6 +148,22 @@ class SourceCommand:
         if not any(result.samples.measures or result.problems or result.tables for result in results):
             raise NoResult("silent", f"{place} holds no measurement", log)
         return path, results
+
+
+def filter_arguments(template: Sequence[str], benchmarks: Sequence[str]) -> list[str]:
+    """What makes a command run only these benchmarks. `template` is the source's `filter`."""
+    if not benchmarks:
+        return []
+    # Not re.escape, since POSIX expressions refuse an escaped "-" or " ".
+    literal = (re.sub(r"[][\\.^$*+?(){}|]", r"\\\g<0>", name) for name in benchmarks)
+    regex = f"^({'|'.join(literal)})$"
+    arguments = []
+    for word in template:
+        if "{benchmark}" in word:
+            arguments += [word.replace("{benchmark}", name.replace("${", "$${")) for name in benchmarks]
+        else:
+            arguments.append(word.replace("{regex}", regex))
+    return arguments
 
 
 def _write_cost(kept: Path, name: str, ending: process.Ending) -> None:

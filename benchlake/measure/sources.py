@@ -33,8 +33,7 @@ def run_source(
     """
     outputs: list[Output] = []
     try:
-        cwd, checkout = _folder(source.cwd, config), Path(config.resolve(config.repository))
-        benchmark = SourceCommand(source, config, source.command, cwd, checkout)
+        benchmark = SourceCommand.in_place(source, config)
         with measuring():
             shared = steady_facts() | gpu_facts()
             versions = versions_of(benchmark)
@@ -46,10 +45,6 @@ def run_source(
     except UsageError as error:
         return outputs, [Failure(source.title, "failed", redact(str(error)))]
     return outputs, []
-
-
-def _folder(cwd: str, config: Config) -> Path:
-    return Path(config.resolve(expand(cwd)))
 
 
 def versions_of(benchmark: SourceCommand) -> dict[str, str]:
@@ -80,7 +75,7 @@ def _pairs(candidate: SourceCommand, folder: Path, new_rule: Callable[[], Rule])
     variant = source.variant or "candidate"
     if variant == source.base_variant:
         raise UsageError(f'both commands have the variant "{variant}"; set base_variant to another name')
-    base_cwd = _folder(source.base_cwd or source.cwd, config)
+    base_cwd = Path(config.resolve(expand(source.base_cwd or source.cwd)))
     sides = {source.base_variant: replace(candidate, arguments=source.base_command, cwd=base_cwd)}
     sides[variant] = candidate
     base_software, software = map(software_of, sides.values())

@@ -10,7 +10,7 @@ from types import SimpleNamespace
 import pytest
 
 from benchlake import Lake
-from benchlake.investigate.lab.filter import filter_arguments
+from benchlake.measure.executions import filter_arguments
 from benchlake.render.markdown import to_markdown
 from benchlake.upkeep.check import check_lake
 from tests.investigate.project import PROFILE, Project

@@ -13,14 +13,13 @@ from benchlake.config import Config
 from benchlake.config.sources import Source
 from benchlake.history.capacities import with_capacities
 from benchlake.investigate.lab import python
-from benchlake.investigate.lab.filter import filter_arguments
 from benchlake.investigate.lab.git import Repository
 from benchlake.investigate.lab.paths import Relocation, copy_missing, is_native, sources_among
 from benchlake.investigate.lab.pins import Packages, Pins, is_same_version
 from benchlake.investigate.search.rounds import Fault, Observed, Revision, Say, Unusable
 from benchlake.measure import process
 from benchlake.measure.exclusive import heavy_work
-from benchlake.measure.executions import WALL_TIME, Execution, NoResult, SourceCommand
+from benchlake.measure.executions import WALL_TIME, Execution, NoResult, SourceCommand, filter_arguments
 from benchlake.measure.interleave import observation_of
 from benchlake.measure.interpreter import python_of
 from benchlake.secrets import expand
@@ -50,7 +49,7 @@ class Lab:
         self._cwd = Path(config.resolve(expand(source.cwd))).resolve()
         inside = Relocation(repository.top, Path()).folder(self._cwd)
         self.pins = Pins(repository, ends[0], ends[-1], f"{inside}/".removeprefix("./"))
-        self._ends, self._say, self._shelf = ends, say, python.Shelf(folder / "packages")
+        self._ends, self._say = ends, say
         self._overlays: dict[Revision, list[Path]] = {}
         self._uninstalled: list[str] = []
         self._executions: Counter[Revision] = Counter()
@@ -101,7 +100,7 @@ class Lab:
             "PATH": variables.get("PATH", os.defpath),
             "PYTHONPATH": os.pathsep.join(map(str, filter(None, imports))),
             # Bytecode goes here, so that nothing is added to the user's environment.
-            "PYTHONPYCACHEPREFIX": str(self._bytecode),
+            "PYTHONPYCACHEPREFIX": str(self.folder.parent.parent / "bytecode"),
             "PYTHONDONTWRITEBYTECODE": "",
             "UV_PROJECT_ENVIRONMENT": ".venv",
             "BENCHLAKE_HOOK_CHECKOUT": str(self.repository.top),
@@ -185,7 +184,7 @@ class Lab:
         }
         for name, version in wanted.items():
             try:
-                folders.append(self._shelf.folders({name: version}, present, interpreter))
+                folders.append(python.shelve(self.folder / "packages", name, version, present, interpreter))
             except python.NotInstalled as error:
                 if name in given:
                     raise Unusable(Fault(revision, "build", str(error))) from error
@@ -265,10 +264,6 @@ class Lab:
         while len(marks) > 2 and shutil.disk_usage(self.folder).free < self._room / 2:
             marks[0].unlink()
             remove_folder(marks.pop(0).with_suffix(""))
-
-    @property
-    def _bytecode(self) -> Path:
-        return self.folder.parent.parent / "bytecode"
 
     def _log(self, revision: Revision, kind: str) -> Path:
         (self.folder / "logs").mkdir(exist_ok=True)

@@ -4,7 +4,7 @@ import re
 import shlex
 import shutil
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import replace
 from importlib import metadata
 from pathlib import Path
@@ -70,46 +70,43 @@ def with_own_environment(build: process.Command, python: str) -> process.Command
     return replace(build, arguments=words, variables={**build.variables, **own})
 
 
-class Shelf:
-    """Packages in a scratch environment. Each version has a folder, so that any mix costs no install."""
+def shelve(shelf: Path, package: str, version: str, present: Packages, python: process.Command) -> list[Path]:
+    """The folders of the package and of what it needs beyond the `present` ones.
 
-    def __init__(self, folder: Path) -> None:
-        self._folder = folder
+    Each version has its own folder on the `shelf`, so that any mix costs no install.
+    """
+    waiting, names, folders = [f"{package}=={version}"], {package}, []
+    while waiting:
+        folders.append(_install(shelf, waiting.pop(0), python))
+        for name, is_exact, requirement in _needs(folders[-1]):
+            if name not in names and (is_exact or name not in present):
+                names.add(name)
+                waiting.append(requirement)
+    return folders
 
-    def folders(self, wanted: Packages, present: Mapping[str, str], python: process.Command) -> list[Path]:
-        """For the `wanted` packages, and for what they need beyond the `present` ones."""
-        waiting, folders = [f"{name}=={version}" for name, version in wanted.items()], []
-        names = set(wanted)
-        while waiting:
-            folders.append(self._install(waiting.pop(0), python))
-            for name, is_exact, requirement in _needs(folders[-1]):
-                if name not in names and (is_exact or name not in present):
-                    names.add(name)
-                    waiting.append(requirement)
-        return folders
 
-    def _install(self, requirement: str, python: process.Command) -> Path:
-        """With uv. pip stands in, also because it may know an index that uv does not."""
-        folder = self._folder / digest(requirement) / "site-packages"
-        if folder.exists():
-            return folder
-        staged, (interpreter, *others) = folder.with_name("staged"), python.arguments
-        if others:  # a manager such as `uv run` starts it
-            asking = [*python.arguments, "-c", "import sys; print(sys.executable)"]
-            interpreter = process.run(replace(python, arguments=asking)).stdout.strip().rpartition("\n")[2]
-        uv = find_program("uv", python.variables["PATH"])
-        installers = [[uv, "pip", "install", "--python", interpreter]] if uv else []
-        installers += [[interpreter, "-m", "pip", "install"]]
-        installers += [[sys.executable, "-m", "pip", "--python", interpreter, "install"]]
-        endings = []
-        for installer in installers:
-            shutil.rmtree(staged, ignore_errors=True)
-            staged.mkdir(parents=True)
-            words = [*installer, "--quiet", "--no-deps", "--target", str(staged), requirement]
-            endings.append(process.run(replace(python, arguments=words)))
-            if endings[-1].kind == "ok":
-                return staged.rename(folder)
-        raise NotInstalled(f"{requirement} cannot be installed: the installer {endings[0].explanation}")
+def _install(shelf: Path, requirement: str, python: process.Command) -> Path:
+    """With uv. pip stands in, also because it may know an index that uv does not."""
+    folder = shelf / digest(requirement) / "site-packages"
+    if folder.exists():
+        return folder
+    staged, (interpreter, *others) = folder.with_name("staged"), python.arguments
+    if others:  # a manager such as `uv run` starts it
+        asking = [*python.arguments, "-c", "import sys; print(sys.executable)"]
+        interpreter = process.run(replace(python, arguments=asking)).stdout.strip().rpartition("\n")[2]
+    uv = find_program("uv", python.variables["PATH"])
+    installers = [[uv, "pip", "install", "--python", interpreter]] if uv else []
+    installers += [[interpreter, "-m", "pip", "install"]]
+    installers += [[sys.executable, "-m", "pip", "--python", interpreter, "install"]]
+    endings = []
+    for installer in installers:
+        shutil.rmtree(staged, ignore_errors=True)
+        staged.mkdir(parents=True)
+        words = [*installer, "--quiet", "--no-deps", "--target", str(staged), requirement]
+        endings.append(process.run(replace(python, arguments=words)))
+        if endings[-1].kind == "ok":
+            return staged.rename(folder)
+    raise NotInstalled(f"{requirement} cannot be installed: the installer {endings[0].explanation}")
 
 
 def _needs(folder: Path) -> Iterator[tuple[str, bool, str]]:

@@ -6,12 +6,11 @@ from dataclasses import replace
 from pathlib import Path
 
 from benchlake.errors import UsageError
-from benchlake.investigate.lab.filter import filter_arguments
 from benchlake.investigate.lab.paths import is_native
 from benchlake.investigate.lab.python import find_program
 from benchlake.investigate.profiles.stacks import Profile, of_perf_script, of_speedscope, read_profile
 from benchlake.measure import process
-from benchlake.measure.executions import OUTPUT, SourceCommand
+from benchlake.measure.executions import OUTPUT, SourceCommand, filter_arguments
 from benchlake.measure.interpreter import python_of
 
 _INSTALL = {

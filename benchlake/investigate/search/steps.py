@@ -150,11 +150,8 @@ class Search:
     def _owed(self, series: SeriesKey) -> float:
         """The sign of a change that the ends have shown, and that no step accounts for yet."""
         sign = self._follow[series].sign if self._follow else 0
-        return (
-            0
-            if any(one.contrast.series == series and one.contrast.sign == sign for one in self.steps)
-            else sign
-        )
+        is_placed = any(one.contrast.series == series and one.contrast.sign == sign for one in self.steps)
+        return 0 if is_placed else sign
 
     def _pursue(self, series: SeriesKey, suspect: Suspect, survey: Survey, bar: float) -> None:
         places, likeliest = survey.places.tolist(), int(suspect.chances.argmax())
@@ -198,14 +195,12 @@ class Search:
             if one.moved and one.series not in known and (self._follow is None or one.series in self._follow):
                 self.steps.append(step(one))
         if series not in found or not found[series].moved:
-            self._refute(step(found.get(series) or Contrast.unknown(series)), aim)
+            refuted = step(found.get(series) or Contrast.unknown(series))
+            self.refuted.append(refuted)
+            if not self._trials.rules_out(refuted.contrast, aim):
+                self.unclear.append(refuted)
         else:
             self._rounds.say(f"{new.commit[:10]} changes {series}: {found[series]}")
-
-    def _refute(self, step: Step, aim: Aim) -> None:
-        self.refuted.append(step)
-        if not self._trials.rules_out(step.contrast, aim):
-            self.unclear.append(step)
 
     def _sweep(self, surveys: Mapping[SeriesKey, Survey]) -> list[int]:
         """The next round that looks for what no survey suspects; nothing when the chain is covered."""

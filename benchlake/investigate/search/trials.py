@@ -33,6 +33,11 @@ class Aim(NamedTuple):
     least: float = 0
     """The trial gives up once so large a difference, or the threshold if that is more, is ruled out."""
 
+    @classmethod
+    def part_of(cls, known: float) -> "Aim":
+        """A change that could be the cause of the `known` difference."""
+        return cls(math.copysign(1, known), LEAST_SHARE * abs(known))
+
 
 @dataclass(frozen=True)
 class Contrast:
@@ -88,6 +93,11 @@ class Trials:
                 break
         return found
 
+    def met(self, before: Revision, after: Revision, aims: Mapping[SeriesKey, Aim]) -> list[Contrast]:
+        """Of a trial, only the series that meet their aims."""
+        found = self.run(before, after, aims)
+        return [found[series] for series, aim in aims.items() if series in found and found[series].meets(aim)]
+
     def rules_out(self, found: Contrast, aim: Aim) -> bool:
         threshold, estimate = self.threshold(found.series), found.estimate
         if found.meets(aim):
@@ -109,10 +119,8 @@ class Trials:
             done = self.rounds.between((before, after), is_trial=True)
             if len(done) >= FEWEST_ROUNDS:
                 yield self.contrasts(before, after, done, risk_of)
-                if (
-                    len(done) >= settings.max_repetitions
-                    or sum(one.seconds for one in done) > settings.budget
-                ):
+                spent = sum(one.seconds for one in done)
+                if len(done) >= settings.max_repetitions or spent > settings.budget:
                     return
             self.rounds.measure((before, after), is_trial=True)
 

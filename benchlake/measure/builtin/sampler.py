@@ -32,7 +32,18 @@ class Sampler:
     @property
     def tables(self) -> dict[str, list[dict[str, Any]]]:
         """`io_devices` and `io_cpu`."""
-        return _tables(self._readings)
+        readings = self._readings
+        used = [name for name, disk in readings[-1].disks.items() if disk != readings[0].disks.get(name)]
+        devices, processors = [], []
+        for report, (early, late) in enumerate(pairwise(readings)):
+            key = {"host": platform.node(), "report": report, "at": late.at}
+            for name in used:
+                if name in early.disks and name in late.disks:
+                    change = _change(early.disks[name]._asdict(), late.disks[name]._asdict())
+                    devices.append({**key, "device": name, **_disk(change, late.clock - early.clock)})
+            if shares := _cpu(_change(early.cpu, late.cpu)):
+                processors.append({**key, **shares})
+        return {"io_devices": devices, "io_cpu": processors}
 
     @contextmanager
     def phase(self) -> Iterator[dict[str, datetime]]:
@@ -86,20 +97,6 @@ def _read() -> _Counters:
     except (NotImplementedError, OSError, ValueError):  # some sandboxes show no disks
         disks = {}
     return _Counters(datetime.now(UTC), time.perf_counter(), disks, psutil.cpu_times()._asdict())
-
-
-def _tables(readings: list[_Counters]) -> dict[str, list[dict[str, Any]]]:
-    used = [name for name, disk in readings[-1].disks.items() if disk != readings[0].disks.get(name)]
-    devices, processors = [], []
-    for report, (early, late) in enumerate(pairwise(readings)):
-        key = {"host": platform.node(), "report": report, "at": late.at}
-        for name in used:
-            if name in early.disks and name in late.disks:
-                change = _change(early.disks[name]._asdict(), late.disks[name]._asdict())
-                devices.append({**key, "device": name, **_disk(change, late.clock - early.clock)})
-        if shares := _cpu(_change(early.cpu, late.cpu)):
-            processors.append({**key, **shares})
-    return {"io_devices": devices, "io_cpu": processors}
 
 
 def _change(early: dict[str, float], late: dict[str, float]) -> dict[str, float]:
