@@ -20,7 +20,8 @@ _UNUSED_SECONDS = 90 * 24 * 3600
 def _entry(reader: Reader, path: str) -> Path:
     from benchlake.plumbing.ids import code_digest  # here, since a reading without the cache starts sooner
 
-    key = digest(code_digest("models"), reader.__module__, reader.__name__, os.path.abspath(path))
+    code = code_digest("models", "plumbing", "secrets")  # the others parse graphs, and mask settings
+    key = digest(code, reader.__module__, reader.__name__, os.path.abspath(path))
     caches = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
     return Path(caches, "benchlake/models", f"{key}.json")
 

@@ -1,8 +1,13 @@
 import os
+import shutil
+import subprocess
+import sys
 import time
+from pathlib import Path
 
 import pytest
 
+import benchlake
 from benchlake.errors import StillWriting
 from benchlake.models import fingerprint
 from benchlake.models.files import File
@@ -72,3 +77,15 @@ def test_a_file_that_changes_while_it_is_read_is_refused(tmp_path, monkeypatch):
     monkeypatch.setattr(File, "chunks", lambda *arguments: os.utime(path, (1, 1)) or chunks(*arguments))
     with pytest.raises(StillWriting):
         fingerprint(path)
+
+
+@pytest.mark.parametrize("package", ["models", "plumbing", "secrets"])
+def test_a_reading_is_not_reused_after_the_code_that_made_it_changed(tmp_path, package):
+    own = shutil.copytree(Path(benchlake.__file__).parent, tmp_path / "benchlake", symlinks=True)
+    path = safetensors(tmp_path / "m", a=b"1")
+    settle()
+    for _ in range(2):
+        subprocess.check_call([sys.executable, "-m", "benchlake", "fingerprint", path], cwd=tmp_path)
+        with (own / package / "__init__.py").open("a") as source:
+            source.write("# Another release.\n")
+    assert len(list((tmp_path / ".cache").rglob("*.json"))) == 2
