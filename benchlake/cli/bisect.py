@@ -1,5 +1,3 @@
-"""`benchlake bisect`."""
-
 import signal
 import sys
 import threading
@@ -9,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from benchlake.cli.common import Common, print_json, warn
+from benchlake.cli.common import Common, warn
 from benchlake.cli.options import text_option
 from benchlake.errors import BenchlakeError, UsageError
 
@@ -36,7 +34,6 @@ def command(
     from benchlake.investigate.blocks import bisect_blocks
     from benchlake.investigate.command import with_build
     from benchlake.investigate.request import bisect_request
-    from benchlake.render.terminal import show
 
     incident = ""
     match what or []:
@@ -50,10 +47,7 @@ def command(
     request = bisect_request(config, incident, good, bad, source, benchmark, metric)
     with clean_exit_on_sigterm():
         finding = bisect(request, config, warn)
-    if common.json:
-        print_json(finding.to_json())
-    else:
-        show(bisect_blocks(finding))
+    common.answer(finding.to_json(), bisect_blocks(finding))
     try:
         keep_answer(config, incident, request, finding)
     except BenchlakeError as error:  # such as a lake that this user may only read
@@ -62,7 +56,7 @@ def command(
 
 @contextmanager
 def clean_exit_on_sigterm() -> Iterator[None]:
-    """By default the signal would end the process before its worktrees are removed."""
+    """By default the signal would end the process before it removes its worktrees and scratch files."""
     if threading.current_thread() is not threading.main_thread():
         yield
         return

@@ -1,5 +1,3 @@
-"""`benchlake changes`"""
-
 from typing import Annotated
 
 import typer
@@ -63,10 +61,8 @@ def command(
             chosen = Selection(History(store, config), since, benchmark, machine)
             changes = list(filter(chosen.has_change, listing.changes))
             noisy = [row for row in listing.noisy if row["series_id"] in chosen.series_ids]
-            listing, grouped = (
-                Listing(changes, noisy, len(chosen.series)),
-                list(filter(chosen.has_incident, grouped)),
-            )
+            listing = Listing(changes, noisy, len(chosen.series))
+            grouped = list(filter(chosen.has_incident, grouped))
     else:
         listing, grouped = of_file(series, config, better), []
         named = []
@@ -78,7 +74,6 @@ def command(
         show([incidents_grid(grouped) if grouped else Paragraph("No incidents.")])
     else:
         found = Investigations(History(store, config)).of if grouped else lambda _: None
-        left_out = len(listing.changes) - len(changes)
-        show(changes_blocks(changes, grouped, listing.noisy, listing.series, left_out, found))
+        show(changes_blocks(listing, changes, grouped, found))
     alarms = Judgement(config.compare, [], grouped, changes=named).alarms
     return REGRESSION if fail_on_regression and alarms else 0

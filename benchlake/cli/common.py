@@ -4,7 +4,7 @@ import inspect
 import json
 import math
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from datetime import datetime
 from functools import wraps
@@ -15,6 +15,7 @@ import typer
 if TYPE_CHECKING:
     from benchlake.config import Config
     from benchlake.judge.judgement import Gate
+    from benchlake.render.blocks import Block
 
 REGRESSION, BAD_INPUT, PARTIAL = 1, 2, 3
 
@@ -41,6 +42,15 @@ class Common:
         from benchlake.config import load_config
 
         return load_config(self.config, self.lake, self.site)
+
+    def answer(self, value: Any, blocks: "Iterable[Block]") -> None:
+        """Print `value` under `--json`, and else the `blocks`."""
+        from benchlake.render.terminal import show
+
+        if self.json:
+            print_json(value)
+        else:
+            show(blocks)
 
 
 def with_common(command: Callable[..., int | None]) -> Callable[..., None]:

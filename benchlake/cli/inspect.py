@@ -1,5 +1,3 @@
-"""`benchlake inspect`."""
-
 from itertools import groupby
 from typing import Annotated
 

@@ -1,12 +1,10 @@
-"""`benchlake investigate`."""
-
 from dataclasses import asdict
 from typing import Annotated
 
 import typer
 
 from benchlake.cli import engine
-from benchlake.cli.common import Common, print_json
+from benchlake.cli.common import Common
 
 
 def command(
@@ -20,14 +18,10 @@ def command(
     from benchlake.incidents.blocks import investigation_blocks
     from benchlake.incidents.table import find_incident
     from benchlake.lake import open_lake
-    from benchlake.render.terminal import show
 
     find_incident(open_lake(common.load_config().lake), incident)  # before the seconds that Prefect takes
     with engine.engine(common):
         from benchlake.flows.investigate import investigate
 
         case = investigate(incident, budget)
-    if common.json:
-        print_json(asdict(case.investigation))
-    else:
-        show(investigation_blocks(case.incident, case.investigation))
+    common.answer(asdict(case.investigation), investigation_blocks(case.incident, case.investigation))

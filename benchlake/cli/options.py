@@ -22,13 +22,7 @@ OnlyVariant = Annotated[str, text_option("Take only this variant from the lake."
 OnlyMachine = Annotated[str, text_option("Take only this machine from the lake.")]
 OnlyBenchmark = Annotated[str, text_option("Only this benchmark: a name, a pattern or some words.")]
 Since = Annotated[str, text_option("Only what began since: 2026-09-01, tuesday or '3 days ago'.", "DATE")]
-
-
 Accept = Annotated[
     list[str] | None,
-    typer.Option(
-        help="Let regressions of this benchmark or benchmark:metric pass; repeatable.",
-        metavar="PATTERN",
-        show_default=False,
-    ),
+    text_option("Let regressions of this benchmark or benchmark:metric pass; repeatable.", "PATTERN"),
 ]

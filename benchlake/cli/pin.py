@@ -1,10 +1,8 @@
-"""`benchlake pin`."""
-
 from typing import Annotated
 
 import typer
 
-from benchlake.cli.common import Common, print_json
+from benchlake.cli.common import Common
 from benchlake.cli.options import OnlyMachine, OnlySuite, OnlyVariant, text_option
 from benchlake.errors import UsageError
 
@@ -29,15 +27,13 @@ def command(
     from benchlake.history.reader import History
     from benchlake.lake import open_lake
     from benchlake.lake.runs import group_sides
-    from benchlake.render.terminal import show
 
     config = common.load_config()
     store = open_lake(config.lake)
     history = History(store, config)
     runs = history.runs
-    labels = {
-        name: value for name, value in (("suite", suite), ("variant", variant), ("machine", machine)) if value
-    }
+    flags = {"suite": suite, "variant": variant, "machine": machine}
+    labels = {name: value for name, value in flags.items() if value}
     every = group_sides(runs)
     kind, named = find_runs(runs, what, config, labels) if what else ("", runs)
     side_ids = {run.side_id for run in named if labels.items() <= run.track._asdict().items()}
@@ -59,7 +55,4 @@ def command(
     if remove or what:
         update_comparisons(store, config)
     rows = pin_rows(read_pins(store, every))
-    if common.json:
-        print_json(rows)
-    else:
-        show(pin_blocks(rows))
+    common.answer(rows, pin_blocks(rows))

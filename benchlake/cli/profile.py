@@ -1,14 +1,13 @@
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated
 
 import typer
 
-from benchlake.cli.common import Common, print_json, warn
+from benchlake.cli.bisect import clean_exit_on_sigterm
+from benchlake.cli.common import Common, warn
+from benchlake.cli.options import text_option
 from benchlake.errors import InputError, UsageError
 from benchlake.tables.pipelines import EdgeLatency
-
-if TYPE_CHECKING:
-    from benchlake.pipelines import Profile
 
 
 def command(
@@ -23,10 +22,8 @@ def command(
     ] = "",
     save: Annotated[
         str,
-        typer.Option(
-            help="A .json file or a folder for `benchlake run` to collect; for a GraphDef, the new file.",
-            metavar="PATH",
-            show_default=False,
+        text_option(
+            "A .json file or a folder for `benchlake run` to collect; for a GraphDef, the new file.", "PATH"
         ),
     ] = "",
     name: Annotated[str, typer.Option(help="The pipeline's name in the lake.", show_default=False)] = "",
@@ -41,7 +38,6 @@ def command(
 ) -> None:
     """Time every stage of an input pipeline, and name the slow one."""
     from benchlake.pipelines.blocks import pipeline_blocks
-    from benchlake.render.terminal import show
 
     is_file = Path(target).is_file() and not target.endswith(".py")
     if is_file and ".json" not in Path(target.lower()).suffixes:
@@ -51,27 +47,14 @@ def command(
     if is_file:
         rows = _saved_rows(target)
     else:
-        loader = _measure(common, target, name, elements, seconds)
+        from benchlake.measure.builtin.profiling import run_profile
+
+        with clean_exit_on_sigterm():
+            loader = run_profile(common.load_config(), target, name, elements, seconds)
         rows = loader.rows()
-    if common.json:
-        print_json(rows)
-    else:
-        show(pipeline_blocks(rows, level=2))
+    common.answer(rows, pipeline_blocks(rows, level=2))
     if save:
         warn(f"saved {loader.save(save, resolution=resolution)}")
-
-
-def _measure(common: Common, target: str, name: str, elements: int, seconds: float) -> "Profile[Any]":
-    import signal
-    import sys
-
-    from benchlake.measure.builtin.profiling import run_profile
-
-    previous = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # so that it cleans up
-    try:
-        return run_profile(common.load_config(), target, name, elements, seconds)
-    finally:
-        signal.signal(signal.SIGTERM, previous)
 
 
 def _saved_rows(file: str) -> list[EdgeLatency]:
@@ -89,7 +72,7 @@ def _rewrite(common: Common, file: str, save: str) -> None:
     from benchlake.pipelines import add_latency_to_graphdef
     from benchlake.pipelines.blocks import rewrite_blocks
     from benchlake.plumbing.atomic import write_whole
-    from benchlake.render.terminal import show, visible
+    from benchlake.render.terminal import visible
 
     rewritten = add_latency_to_graphdef(Path(file).read_bytes(), file)
     if not save:
@@ -97,7 +80,5 @@ def _rewrite(common: Common, file: str, save: str) -> None:
     write_whole(Path(save), rewritten.graph)
     for warning in rewritten.warnings:
         warn(visible(warning))
-    if common.json:
-        print_json({"output": save, "tags": rewritten.tags, "warnings": rewritten.warnings})
-    else:
-        show(rewrite_blocks(save, rewritten.tags))
+    details = {"output": save, "tags": rewritten.tags, "warnings": rewritten.warnings}
+    common.answer(details, rewrite_blocks(save, rewritten.tags))

@@ -1,5 +1,3 @@
-"""`benchlake report`."""
-
 from typing import Annotated
 
 import typer

@@ -1,12 +1,10 @@
-"""`benchlake scan`."""
-
 import os
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from benchlake.cli.bisect import Build, SourceName, clean_exit_on_sigterm
-from benchlake.cli.common import Common, print_json, warn
+from benchlake.cli.common import Common, warn
 
 if TYPE_CHECKING:
     from benchlake.config import Config
@@ -32,23 +30,14 @@ def command(
     from benchlake.investigate.command import choose_source, with_build
     from benchlake.investigate.scan import scan
     from benchlake.render.blocks import Paragraph
-    from benchlake.render.terminal import show
     from benchlake.report.scan_page import publish_scan
 
     config = with_build(_with_places(common), build)
     with clean_exit_on_sigterm():
         result = scan(commits, choose_source(config, source, words or []), config, budget, warn)
     result.page = publish_scan(result, config)
-    if common.json:
-        print_json(result.to_json())
-    else:
-        show(
-            [
-                *scan_blocks(result),
-                Paragraph(f"Page: {result.page}"),
-                Paragraph(f"Lake: {result.lake or 'none'}"),
-            ]
-        )
+    places = Paragraph(f"Page: {result.page}"), Paragraph(f"Lake: {result.lake or 'none'}")
+    common.answer(result.to_json(), [*scan_blocks(result), *places])
 
 
 def _with_places(common: Common) -> "Config":

@@ -1,10 +1,8 @@
-"""`benchlake show`."""
-
 from typing import Annotated
 
 import typer
 
-from benchlake.cli.common import Common, print_json
+from benchlake.cli.common import Common
 from benchlake.cli.options import OnlyMachine, Since
 
 
@@ -20,12 +18,8 @@ def command(
     """Tell the whole story of an incident or a benchmark: what moved, since when, why, and what to do."""
     from benchlake.judge.view import LakeView
     from benchlake.lake import open_lake
-    from benchlake.render.terminal import show
     from benchlake.report.story import story_of
 
     config = common.load_config()
     story = story_of(LakeView(open_lake(config.lake), config), name, since, machine)
-    if common.json:
-        print_json(story.details)
-    else:
-        show(story.blocks)
+    common.answer(story.details, story.blocks)

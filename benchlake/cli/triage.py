@@ -1,10 +1,8 @@
-"""`benchlake triage`"""
-
 from typing import Annotated
 
 import typer
 
-from benchlake.cli.common import Common, print_json
+from benchlake.cli.common import Common
 
 
 def command(
@@ -29,13 +27,9 @@ def command(
     from benchlake.incidents.triage import triage_incident
     from benchlake.judge.view import LakeView
     from benchlake.lake import open_lake
-    from benchlake.render.terminal import show
 
     if incident in ACTIONS:
         incident, action = action, incident
     config = common.load_config()
     row = triage_incident(store := open_lake(config.lake), config, incident, action, note, days)
-    if common.json:
-        print_json(LakeView(store, config).named(row))
-    else:
-        show(triage_blocks(row))
+    common.answer(LakeView(store, config).named(row), triage_blocks(row))

@@ -1,4 +1,4 @@
-"""The `[compare]` section."""
+"""The `[compare]` and `[changes]` sections."""
 
 from collections.abc import Mapping
 from fnmatch import fnmatchcase
@@ -105,3 +105,14 @@ class CompareSettings(Section):
         if metric in ("own_time", "data_wait") or benchmark.startswith("builtin-"):
             usual = max(usual, last_match(_BUILT_IN_MIN_CHANGES, benchmark, metric, usual))
         return last_match(self.min_changes, benchmark, metric, usual)
+
+
+class ChangeSettings(Section):
+    """What is done with the changes in a series' history."""
+
+    min_size: float = Field(
+        default=0.03, ge=0, description="Sets `compare.min_change`, unless that is given itself."
+    )
+    too_noisy: float = Field(
+        default=0.2, gt=0, description="A series is too noisy if a week of runs would miss a step this large."
+    )

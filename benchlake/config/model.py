@@ -8,11 +8,9 @@ from typing import Literal
 
 from pydantic import Field, PrivateAttr, field_validator
 
-from benchlake.config.bisect import BisectSettings
 from benchlake.config.builtin import BuiltinSettings
-from benchlake.config.changes import ChangeSettings
-from benchlake.config.compare import CompareSettings, last_match
-from benchlake.config.investigate import InvestigateSettings
+from benchlake.config.compare import ChangeSettings, CompareSettings, last_match
+from benchlake.config.investigate import BisectSettings, InvestigateSettings
 from benchlake.config.io import IoSettings
 from benchlake.config.joins import Join
 from benchlake.config.limits import Budget, Capacity

@@ -41,16 +41,11 @@ def sections(location: tuple[str, ...] = ()) -> Iterator[tuple[str, type[BaseMod
     """Each section's name, model and keys, the top level first. A model that recurs is given once."""
     model = section_at(location)
     inner = [name for name in model.model_fields if section_at((*location, name)) is not model]
-    keys = [
-        Key(
-            name,
-            default := (None if field.is_required() else field.get_default(call_default_factory=True)),
-            (field.examples or [default])[0],
-            field.description or "",
-        )
-        for name, field in model.model_fields.items()
-        if name not in inner
-    ]
+    keys = []
+    for name, field in model.model_fields.items():
+        if name not in inner:
+            default = None if field.is_required() else field.get_default(call_default_factory=True)
+            keys.append(Key(name, default, (field.examples or [default])[0], field.description or ""))
     yield ".".join(location), model, keys
     for name in inner:
         if not location or name not in Config.model_fields:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 
 from benchlake.changes.blocks import changes_table, noisy_blocks
-from benchlake.changes.listing import NoisySeries
+from benchlake.changes.listing import Listing
 from benchlake.incidents.blocks import incident_blocks, incidents_grid
 from benchlake.judge.attention import needs_attention
 from benchlake.render.blocks import Block, Heading, Paragraph
@@ -12,19 +12,18 @@ from benchlake.tables.investigations import Investigation
 
 
 def changes_blocks(
+    listing: Listing,
     changes: Sequence[ChangeRow],
     incidents: Sequence[IncidentRow],
-    noisy: Sequence[NoisySeries],
-    series: int,
-    withdrawn: int,
     investigation_of: Callable[[IncidentRow], Investigation | None],
 ) -> list[Block]:
-    """All that `benchlake changes` shows. `withdrawn` counts the changes that were left out."""
+    """All that `benchlake changes` shows. `changes` are the listing's, with or without the withdrawn."""
     counts = (
         f"{sum(row['status'] == status for row in changes):,} {status}"
         for status in ("confirmed", "suspected")
     )
-    text = f"Changes in {series:,} series: {', '.join(counts)}."
+    text = f"Changes in {listing.series:,} series: {', '.join(counts)}."
+    withdrawn = len(listing.changes) - len(changes)
     left_out = f" {withdrawn:,} withdrawn (see --withdrawn)." if withdrawn else ""
     blocks: list[Block] = [Paragraph(text + left_out)]
     of_incident: dict[str | None, list[ChangeRow]] = {}
@@ -39,4 +38,4 @@ def changes_blocks(
         blocks += [Heading("Improvements, and incidents that are settled"), incidents_grid(others)]
     if rest := [row for row in changes if row["incident_id"] in of_incident]:
         blocks += [Heading("Other changes" if urgent else "Changes"), *changes_table(rest)]
-    return blocks + noisy_blocks(noisy)
+    return blocks + noisy_blocks(listing.noisy)
