@@ -5,9 +5,9 @@ from operator import itemgetter
 from typing import Any
 
 from benchlake.changes.listing import NoisySeries
-from benchlake.plumbing.units import MISSING, format_value, plural
+from benchlake.plumbing.units import format_value, plural
 from benchlake.render.blocks import Block, Cell, Grid, Heading, Paragraph, Text, Tone
-from benchlake.render.changes import change_text, format_share, interval_text
+from benchlake.render.changes import change_text, format_share, interval_text, known
 from benchlake.render.names import commit_range, distinct_places, full_name
 from benchlake.render.tables import fold, series_names, table_blocks
 from benchlake.tables.changes import ChangeRow
@@ -34,6 +34,11 @@ def words_of(change: ChangeRow) -> str:
     return change_text(change["before"], change["after"], change["unit"], change["better"])
 
 
+def interval_of(row: ChangeRow) -> str:
+    """`12% to 22% slower`, or nothing."""
+    return known(interval_text(row["size_low"], row["size_high"], row["unit"], row["better"], row["before"]))
+
+
 def levels_of(change: ChangeRow) -> str:
     """`2 ms → 2.34 ms`."""
     levels = (change["before"], change["after"])
@@ -48,13 +53,12 @@ def changes_table(changes: Sequence[ChangeRow], most: int | None = None, dated: 
     places = distinct_places(map(Track.of, changes))
     lines = []
     for name, (row, *_) in zip(names, shown, strict=True):
-        unit, better, in_lake = row["unit"], row["better"], bool(row["first_bad_run_id"])
-        interval = interval_text(row["size_low"], row["size_high"], unit, better, row["before"])
+        unit, in_lake = row["unit"], bool(row["first_bad_run_id"])
         cells: list[Cell] = [
             name,
             Text(_verdict(row), _TONES[row["verdict"]] if row["status"] == "confirmed" else "dim"),
             words_of(row),
-            "" if interval == MISSING else interval,
+            interval_of(row),
             format_value(row["before"], unit, row["metric"]),
             format_value(row["after"], unit, row["metric"]),
             "" if in_lake else _indexes(row),

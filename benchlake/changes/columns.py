@@ -29,11 +29,8 @@ def steps_of(found: Records) -> Records:
 @np.errstate(all="ignore")
 def change_columns(known: Levels, steps: Records, better: Words) -> dict[str, NDArray[Any]]:
     """`better` has `lower`, `higher` or None for each step."""
-    linear, margin, rise = (
-        known.series["linear"][steps["series"]],
-        1.96 * steps["error"],
-        steps["after"] - steps["before"],
-    )
+    linear = known.series["linear"][steps["series"]]
+    margin, rise = 1.96 * steps["error"], steps["after"] - steps["before"]
     before, after, low, high = (
         unscaled(level, linear)
         for level in (steps["before"], steps["after"], steps["after"] - margin, steps["after"] + margin)

@@ -70,13 +70,8 @@ def of_file(path: str, config: Config, better: str | None) -> Listing:
             one = members[owner]
             names = {"series": one.name, "series_id": one.name, "benchmark": one.name, "params": {}}
             facts = {"change_id": digest(*filter(None, one[:2]), first), "better": directions[owner]}
-            place = {
-                "suite": one.suite or None,
-                "index": index,
-                "last_good_index": good,
-                "first_bad_index": bad,
-            }
-            changes.append(blank | row | names | facts | place)
+            place = {"index": index, "last_good_index": good, "first_bad_index": bad}
+            changes.append(blank | row | names | facts | place | {"suite": one.suite or None})
         noise = zip(members, _rows(noise_columns(known, config.changes.too_noisy)), strict=True)
         noisy += [
             row | {"benchmark": one.name, "params": {}, "metric": ""}

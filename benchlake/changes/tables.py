@@ -27,6 +27,7 @@ _WITHDRAWN_FOR = 7
 """A withdrawn suspicion stays among the incidents for this many sides, and in `changes` for good."""
 _ALIKE = 1.5
 """A step so much larger than that of its suite has a cause of its own too."""
+_SERIES_COLUMNS = ("series_id", *Track._fields, "benchmark", "params", "metric", "unit")
 _STEP_COLUMNS = ("series_id", "benchmark", "index", "status", "verdict", "before", "after", "score")
 _PLACES = [f"{name}_place" for name in ("good", "bad", "decided", "left", "arrived")]
 
@@ -94,10 +95,7 @@ def _runs(sides: Sequence[Side], steps: Records, series: pa.Table) -> dict[str, 
     ids = zip(series["series_id"].to_pylist(), first, strict=True)
     return {
         "change_id": [digest(series_id, run.run_id) for series_id, run in ids],
-        **{
-            name: series[name]
-            for name in ("series_id", *Track._fields, "benchmark", "params", "metric", "unit")
-        },
+        **{name: series[name] for name in _SERIES_COLUMNS},
         "last_good_run_id": [run.run_id for run in good],
         "last_good_commit": [run.commit for run in good],
         "first_bad_run_id": [run.run_id for run in bad],

@@ -1,4 +1,4 @@
-"""`benchlake.toml`: a module for each section, or two akin. Read `model`, any section, `load`, then `template`."""
+"""`benchlake.toml`: its sections and their keys. Read `model`, any section, `load`, then `template`."""
 
 from benchlake.config.load import load_config
 from benchlake.config.model import Config

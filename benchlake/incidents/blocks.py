@@ -60,20 +60,19 @@ def incident_blocks(
 ) -> list[Block]:
     """One incident in full. `changes` are those with its id."""
     state = ", ".join(filter(None, (f"{incident['status']} {incident['verdict']}", incident["triage"])))
-    commits = f" ({commit_range(incident)})" if blames_commits(incident) else ""
+    since, until, commits = span_of(incident)
     facts = [
         f"Incident {incident['incident_id']}: {state} ({place_name(incident)})",
-        f"Since {incident['started_at']:%Y-%m-%d}{commits}",
+        f"Since {since} ({commits})" if commits else f"Since {since}",
         *(investigation_lines(found) if found else []),
     ]
-    if incident["recovered_at"]:
-        facts.append(f"Back since {incident['recovered_at']:%Y-%m-%d}")
+    if until:
+        facts.append(f"Back since {until}")
     if incident["triage_note"]:
         facts.append(f"Note: {incident['triage_note']}")
     moves = net_moves(incident, changes)
     facts += _breadth(incident, moves)
-    log = [f"Commit {line.partition(' ')[0][:10]} {line.partition(' ')[2]}" for line in incident["commits"]]
-    facts += [] if found and found.commit else few_lines(log, _MOST_COMMITS)
+    facts += few_lines([f"Commit {line}" for line in suspected_commits(incident, found)], _MOST_COMMITS)
     facts += cause_lines(incident)
     blocks: list[Block] = [Heading(incident["title"], 3), Bullets(facts)]
     at_once = len({row["first_bad_run_id"] for row in moves}) == 1 or bool(incident["cause"])
@@ -89,17 +88,22 @@ def net_moves(incident: IncidentRow, changes: Sequence[ChangeRow]) -> list[Chang
         first = moves.setdefault(row["series_id"], row)
         if first is not row and first["status"] == row["status"]:
             size = (row["after"] - first["before"]) / abs(first["before"]) if first["before"] else None
-            whole = first.copy()
-            whole.update(
-                {"after": row["after"], "size": size, "size_low": None, "size_high": None, "gradual": True}
-            )
-            moves[row["series_id"]] = whole
+            whole: ChangeRow = {**first, "after": row["after"], "size": size, "gradual": True}
+            moves[row["series_id"]] = {**whole, "size_low": None, "size_high": None}
     return [moves[series_id] for series_id in incident["series_ids"] if series_id in moves]
 
 
-def blames_commits(incident: IncidentRow) -> bool:
-    has_commits = bool(incident["last_good_commit"] and incident["first_bad_commit"])
-    return has_commits and not incident["cause"]
+def suspected_commits(incident: IncidentRow, found: Investigation | None) -> list[str]:
+    """Those of its range, until one is found."""
+    log = [] if found and found.commit else (line.partition(" ") for line in incident["commits"])
+    return [f"{commit[:10]} {subject}" for commit, _, subject in log]
+
+
+def span_of(incident: IncidentRow) -> tuple[str, str, str]:
+    """Since when, until when, and the commits that are blamed; empty where there are none."""
+    until = f"{incident['recovered_at']:%Y-%m-%d}" if incident["recovered_at"] else ""
+    is_blamed = incident["last_good_commit"] and incident["first_bad_commit"] and not incident["cause"]
+    return f"{incident['started_at']:%Y-%m-%d}", until, commit_range(incident) if is_blamed else ""
 
 
 def _breadth(incident: IncidentRow, moves: Sequence[ChangeRow]) -> list[str]:
@@ -119,17 +123,10 @@ def _breadth(incident: IncidentRow, moves: Sequence[ChangeRow]) -> list[str]:
 
 
 def incidents_grid(incidents: Sequence[IncidentRow]) -> Grid:
-    lines = [
-        (
-            row["incident_id"],
-            row["title"],
-            ", ".join(filter(None, (row["verdict"], row["status"], row["triage"]))),
-            f"{row['started_at']:%Y-%m-%d}",
-            f"{row['recovered_at']:%Y-%m-%d}" if row["recovered_at"] else "",
-            commit_range(row) if blames_commits(row) else "",
-        )
-        for row in incidents
-    ]
+    lines = []
+    for row in incidents:
+        verdict = ", ".join(filter(None, (row["verdict"], row["status"], row["triage"])))
+        lines.append((row["incident_id"], row["title"], verdict, *span_of(row)))
     return trimmed(Grid(("incident", "what", "verdict", "since", "until", "commits"), lines))
 
 

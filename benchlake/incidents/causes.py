@@ -35,15 +35,11 @@ class Causes:
         self._asked: Sources = {}
 
     def between(self, before: Side, after: Side) -> Suspects:
-        name, version = (
-            f"{before.side_id} {after.side_id}",
-            digest(code_digest("compare", "environment", "incidents"), before.revision, after.revision),
-        )
+        name = f"{before.side_id} {after.side_id}"
+        version = digest(code_digest("compare", "environment", "incidents"), before.revision, after.revision)
         if name not in self._asked and self._held.get(name) != version:
             settings = list(changed_settings(before.runs, after.runs))
-            self._answers[name] = Suspects(
-                commits=_commits(self._store, before, after), also_changed=settings
-            )
+            self._answers[name] = {"commits": _commits(self._store, before, after), "also_changed": settings}
         self._asked[name] = version
         # Models are not cached: their fingerprints can arrive after both sides.
         known, models = self._answers[name], self._models.between(before, after)
@@ -51,9 +47,8 @@ class Causes:
 
     def save(self) -> None:
         if self._asked != self._held:
-            self._cache.write(
-                self._asked, pa.Table.from_pylist([self._answers[name] for name in self._asked])
-            )
+            answers = [self._answers[name] for name in self._asked]
+            self._cache.write(self._asked, pa.Table.from_pylist(answers))
 
 
 def _commits(store: Store, before: Side, after: Side) -> list[str]:

@@ -17,10 +17,7 @@ from benchlake.lake.parquet import among, rows
 from benchlake.lake.series import of_track
 from benchlake.lake.store import Store
 from benchlake.plumbing.ids import digest
-from benchlake.tables.changes import (
-    ChangeVerdict,
-    IncidentRow,
-)
+from benchlake.tables.changes import ChangeVerdict, IncidentRow
 from benchlake.tables.columns import key_of
 from benchlake.tables.core import SERIES, Event
 from benchlake.tables.runs import Run, Track

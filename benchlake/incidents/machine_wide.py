@@ -41,10 +41,8 @@ class Machines:
         for label in labels:
             own = among(own, label, [getattr(run, label)])
         at, margin = run.ordered_at.timestamp(), SAME_NIGHT.total_seconds()
-        begun, not_ended = (
-            own["first_min"].to_numpy() <= at + margin,
-            own["last_max"].to_numpy() >= at - margin,
-        )
+        begun = own["first_min"].to_numpy() <= at + margin
+        not_ended = own["last_max"].to_numpy() >= at - margin
         return int(np.sum(begun & not_ended))
 
     @cached_property

@@ -170,10 +170,8 @@ class _Describer:
         lead, named = leading[0], 1
         alike = [*leading, *(one for one in members if one.first.verdict == lead.first.verdict)]
         moved = {one.first.series_id: self._names[one.first.series_id] for one in alike}
-        sizes, run = (
-            {one.first.series_id: one.size for one in alike[::-1]},
-            self.runs[lead.first.first_bad.run_id],
-        )
+        sizes = {one.first.series_id: one.size for one in alike[::-1]}
+        run = self.runs[lead.first.first_bad.run_id]
         if what := self._trade(lead, members):
             named = 2
         elif stretch := self._sweeps.around(run.track, run.run_id, moved, sizes):

@@ -71,9 +71,8 @@ class Exemptions:
         store = self._history.store
         triaged = [one for one in read_incidents(store) if is_active(one) and one["triage"]]
         triage = {one["incident_id"]: str(one["triage"]) for one in triaged}
-        changes = among(
-            read_table(store, CHANGES), "series_id", {s for one in triaged for s in one["series_ids"]}
-        )
+        moved = {series_id for one in triaged for series_id in one["series_ids"]}
+        changes = among(read_table(store, CHANGES), "series_id", moved)
         standing = rows(CHANGES, among(changes, "status", ["suspected", "confirmed"]).sort_by("index"))
         latest = {change["series_id"]: change for change in standing}
         return {
@@ -84,10 +83,8 @@ class Exemptions:
 
     def _was_decided(self, change: ChangeRow) -> bool:
         """A change may join an incident after its triage."""
-        decision, run = (
-            self._decisions.on(change["incident_id"] or ""),
-            self._runs.get(change["first_bad_run_id"]),
-        )
+        decision = self._decisions.on(change["incident_id"] or "")
+        run = self._runs.get(change["first_bad_run_id"])
         if not decision or not run:
             return False
         return self._decisions.limit(decision, change["series_id"], run.collected_at) is not None

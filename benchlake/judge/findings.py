@@ -3,6 +3,8 @@
 from collections import Counter
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
+from itertools import chain
+from typing import NamedTuple
 
 from benchlake.changes.listing import NoisySeries, noisy_among
 from benchlake.collect.upgrade.continuity import read_otherwise
@@ -13,20 +15,42 @@ from benchlake.compare.settings import changed_config, changed_hardware
 from benchlake.compare.update import waiting_sides
 from benchlake.compare.verdicts import in_order
 from benchlake.judge.attention import is_active, is_minor, is_settled
-from benchlake.judge.clearing import is_judged
 from benchlake.judge.exemptions import Exemptions
 from benchlake.judge.failures import lasting_problems
-from benchlake.judge.judgement import Judgement
+from benchlake.judge.judgement import Judgement, is_judged
 from benchlake.judge.outlook import Approach, approaches
 from benchlake.judge.selection import Selection
-from benchlake.judge.view import Comparison, LakeView
+from benchlake.judge.view import LakeView
 from benchlake.lake.parquet import among, rows
 from benchlake.lake.runs import Side
 from benchlake.models.history import ModelChange
 from benchlake.results import Problem
 from benchlake.tables.changes import CHANGES, INCIDENTS, ChangeVerdict, IncidentRow, IncidentStatus
+from benchlake.tables.columns import OfSeries
 from benchlake.tables.comparisons import ComparisonRow, Verdict
-from benchlake.tables.runs import ProblemRow, Run, Track
+from benchlake.tables.runs import Run, Track
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """A side against its baseline, or against another variant."""
+
+    side: Side
+    against: str | None
+    """The base variant; None for the baseline."""
+    rows: list[ComparisonRow]
+
+
+class Lists(NamedTuple):
+    """What needs attention, with nothing in two lists."""
+
+    alarms: list[IncidentRow]
+    lone: list[ComparisonRow]
+    """Regressions that no incident stands for. With `alarms`, they are what the headline counts."""
+    provisional: list[ComparisonRow]
+    suspected: list[IncidentRow]
+    known: list[IncidentRow]
+    """Open, but acknowledged, accepted, or with no known better direction."""
 
 
 @dataclass
@@ -41,25 +65,18 @@ class Findings:
 
     @cached_property
     def comparisons(self) -> list[Comparison]:
-        if not (chosen := self.selection):
-            return self._comparisons
-        picked = (
-            replace(one, rows=[row for row in one.rows if row["series_id"] in chosen.series_ids])
-            for one in self._comparisons
-        )
-        return [one for one in picked if one.rows]
-
-    @cached_property
-    def _comparisons(self) -> list[Comparison]:
         """The sides' own, and those in which they are the base of a variant that was collected earlier."""
         view, side_ids = self.view, {side.side_id for side in self.sides}
-        waiting = waiting_sides(view.runs, side_ids, view.config)
-        return [one for side in self.sides for one in view.comparisons(side)] + [
-            one
-            for side in waiting
-            for one in view.comparisons(side)
-            if one.against is not None and any(row["base_side_id"] in side_ids for row in one.rows)
-        ]
+        found = [Comparison(side, *pair) for side in self.sides for pair in view.comparisons(side).items()]
+        for side in waiting_sides(view.runs, side_ids, view.config):
+            for against, own in view.comparisons(side).items():
+                if against is not None and any(row["base_side_id"] in side_ids for row in own):
+                    found.append(Comparison(side, against, own))
+        picked = (replace(one, rows=list(filter(self._is_selected, one.rows))) for one in found)
+        return [one for one in picked if one.rows]
+
+    def _is_selected(self, row: OfSeries) -> bool:
+        return not self.selection or row["series_id"] in self.selection.series_ids
 
     @cached_property
     def rows(self) -> list[ComparisonRow]:
@@ -81,17 +98,15 @@ class Findings:
     def judgement(self) -> Judgement:
         view, tracks = self.view, {side.track for side in self.sides}
         failures = [f"{failure.source}: {failure.reason}" for failure in self.collection.failures]
-        failures += [one.text for _, one in self.broken if one.is_new]
-        incidents = [one for one in self.incidents if self.whole_lake or tracks & set(view.tracks_of(one))]
-        judged = [row for row in self.rows if not self._answered_by_its_pair(row)]
-        moves = [move for side in self.sides for move in view.moves(side)]
-        exemptions, misread = Exemptions(view.history), partial(read_otherwise, view.store)
-        named = rows(CHANGES, view.changes) if view.config.compare.accept else []
-        parts = judged, incidents, exemptions, failures, moves, misread
         return Judgement(
             view.config.compare,
-            *parts,
-            changes=named,
+            rows=[row for row in self.rows if not self._answered_by_its_pair(row)],
+            incidents=[one for one in self.incidents if self.whole_lake or tracks & set(view.tracks_of(one))],
+            triage=Exemptions(view.history),
+            failures=failures + [one.text for _, one in self.broken if one.is_new],
+            moves=[move for side in self.sides for move in view.moves(side)],
+            misread=partial(read_otherwise, view.store),
+            changes=rows(CHANGES, view.changes) if view.config.compare.accept else [],
             is_owed=self._is_owed,
             spendings=self._spendings,
             errors=self._errors,
@@ -121,7 +136,7 @@ class Findings:
         """The benchmarks that did not work."""
         found: list[tuple[Track, Broken]] = []
         for side in self.sides:
-            own = [row for one in self.view.comparisons(side) for row in one.rows if self._is_owed(row)]
+            own = list(filter(self._is_owed, chain(*self.view.comparisons(side).values())))
             problems = [Problem(**problem) for run in side.runs for problem in run.problems]
             is_troubled = any(problem.kind in ("failed", "invalid") for problem in problems)
             known = lasting_problems(self.view, side, own) if is_troubled else ()
@@ -153,16 +168,6 @@ class Findings:
     @cached_property
     def runs(self) -> list[Run]:
         return [run for side in self.sides for run in side.runs]
-
-    def problems(self, *kinds: str) -> list[tuple[Run, ProblemRow]]:
-        """What the readers noted; repeats of a workload note the same thing, which counts once."""
-        found = {
-            (run.track, *problem.values()): (run, problem)
-            for run in self.runs
-            for problem in run.problems
-            if problem["kind"] in kinds
-        }
-        return list(found.values())
 
     @cached_property
     def _run_ids(self) -> set[str]:
@@ -200,19 +205,27 @@ class Findings:
         alarms = {one["incident_id"] for one in self.judgement.alarms}
 
         def rank(one: IncidentRow) -> tuple[bool, bool, bool, float]:
-            return (
-                one["incident_id"] not in alarms,
-                bool(one["triage"]),
-                not self.is_new(one),
-                -one["importance"],
-            )
+            is_alarm = one["incident_id"] in alarms
+            return not is_alarm, bool(one["triage"]), not self.is_new(one), -one["importance"]
 
         verdicts: tuple[ChangeVerdict, ...] = ("regression", "changed")
         return sorted(self.active("open", *verdicts) + self.active("suspected", *verdicts), key=rank)
 
     @cached_property
-    def minor(self) -> list[IncidentRow]:
-        return [row for row in self.incidents if is_minor(row) and not is_settled(row)]
+    def lists(self) -> Lists:
+        alarm_ids = {one["incident_id"] for one in self.judgement.alarms}
+        others = [one for one in self.urgent if one["incident_id"] not in alarm_ids]
+        return Lists(
+            alarms=[one for one in self.urgent if one["incident_id"] in alarm_ids],
+            lone=[row for row in self.judgement.lone if not row["provisional"]],
+            provisional=[row for row in self.judgement.lone if row["provisional"]],
+            suspected=[one for one in others if one["status"] == "suspected"],
+            known=[one for one in others if one["status"] == "open"],
+        )
+
+    @cached_property
+    def improved(self) -> list[IncidentRow]:
+        return self.active("open", "improvement") + self.active("suspected", "improvement")
 
     @cached_property
     def settled(self) -> list[IncidentRow]:
@@ -225,8 +238,7 @@ class Findings:
         named = {row["series_id"] for row in (*judgement.regressed, *judgement.uncleared)}
         named.update(*(one["series_ids"] for one in self.incidents if is_active(one) and not is_minor(one)))
         found = noisy_among(among(self.view.series, "last_run_id", self._run_ids), self.view.noise)
-        found = [row for row in found if row["series_id"] not in named]
-        found = [row for row in found if not self.selection or row["series_id"] in self.selection.series_ids]
+        found = [row for row in found if row["series_id"] not in named and self._is_selected(row)]
         return sorted(found, key=lambda row: -(row["smallest_change"] or float("inf")))
 
     @cached_property

@@ -10,7 +10,6 @@ from benchlake.compare.budgets import Spending
 from benchlake.compare.request.answer import Answer
 from benchlake.compare.verdicts import in_order
 from benchlake.config.compare import CompareSettings
-from benchlake.judge.clearing import why_nothing_judged
 from benchlake.judge.succession import Succession, successions
 from benchlake.render.changes import said_of
 from benchlake.render.names import benchmark_name, few, full_name, named
@@ -120,15 +119,14 @@ class Judgement:
     @cached_property
     def alarms(self) -> list[IncidentRow]:
         """The incidents that count as regressions: open ones, and suspected ones that the rows bear out."""
-        firm = {row["series_id"] for row in self.regressed if _is_firm(row) and row["kind"] == "baseline"}
+        against_history = (row for row in self.regressed if row["kind"] == "baseline")
+        firm = {row["series_id"] for row in against_history if not row["provisional"]}
 
         def counts(incident: IncidentRow) -> bool:
-            if self.accepts(incident):
-                return False
             is_borne_out = incident["reason"] == "unconfirmed" and not firm.isdisjoint(incident["series_ids"])
             return is_borne_out or incident["decision"] == "regression"
 
-        return list(filter(counts, self.incidents))
+        return [one for one in self.incidents if counts(one) and not self.accepts(one)]
 
     @cached_property
     def lone(self) -> list[ComparisonRow]:
@@ -139,7 +137,7 @@ class Judgement:
     @property
     def regressions(self) -> int:
         """A step counts once, on every night from its first until it is triaged or undone."""
-        return len(self.alarms) + sum(map(_is_firm, self.lone))
+        return len(self.alarms) + sum(not row["provisional"] for row in self.lone)
 
     @property
     def provisional(self) -> int:
@@ -162,7 +160,7 @@ class Judgement:
     def unjudged(self) -> str:
         """Why a gate could not have failed on these rows; empty if it could."""
         has_budget_only = self.spendings and all(row["verdict"] == "added" for row in self.rows)
-        return self.unfit or ("" if self._flagged or has_budget_only else why_nothing_judged(self.rows))
+        return self.unfit or ("" if self._flagged or has_budget_only else _why_nothing_judged(self.rows))
 
     def to_json(self) -> dict[str, object]:
         return {
@@ -181,12 +179,7 @@ class Judgement:
                 for one in self.spendings
             ],
             "successors": [
-                {
-                    **named(one.row),
-                    "before": one.before,
-                    "change": one.change,
-                    **dict(one.join),
-                }
+                {**named(one.row), "before": one.before, "change": one.change, **dict(one.join)}
                 for one in self.successions
             ],
         }
@@ -231,5 +224,18 @@ def judge_answer(answer: Answer, settings: CompareSettings) -> Judgement:
     )
 
 
-def _is_firm(row: ComparisonRow) -> bool:
-    return not row["provisional"]
+def _why_nothing_judged(rows: Sequence[ComparisonRow]) -> str:
+    """Why a gate on these rows could not have failed; empty if it could."""
+    if any(map(is_judged, rows)):
+        return ""
+    paired = [row for row in rows if row["verdict"] not in ("added", "removed")]
+    if not paired:
+        reasons = {row["baseline"] for row in rows if row["verdict"] == "added"}
+        return "; ".join(["no series was measured on both sides", *sorted(reasons)[:3]])
+    if not (directed := [row for row in paired if row["better"]]):
+        return "no metric has a known better direction; set one under [better] in the config"
+    return str(next((row["warnings"][0] for row in directed if row["warnings"]), "too much noise"))
+
+
+def is_judged(row: ComparisonRow) -> bool:
+    return row["decision"] != "unknown"

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Iterator
 from datetime import datetime, timedelta
-from itertools import groupby
 from typing import NamedTuple
 
 import numpy as np
@@ -27,16 +26,12 @@ class Approach(NamedTuple):
 
 def approaches(view: LakeView, spendings: Iterable[Spending]) -> list[Approach]:
     """On the default branch; the soonest first."""
-    open_ones = (
-        one for one in spendings if not one.is_breach and view.config.is_default_branch(one.row["branch"])
-    )
-    by_track = groupby(sorted(open_ones, key=_track), _track)
-    found = (one for track, own in by_track for one in _of_track(view, track, list(own)))
+    by_track: dict[Track, list[Spending]] = {}
+    for one in spendings:
+        if not one.is_breach and view.config.is_default_branch(one.row["branch"]):
+            by_track.setdefault(Track.of(one.row), []).append(one)
+    found = (one for track in sorted(by_track) for one in _of_track(view, track, by_track[track]))
     return sorted(found, key=lambda one: one.reached_at)
-
-
-def _track(one: Spending) -> Track:
-    return Track.of(one.row)
 
 
 def _of_track(view: LakeView, track: Track, spendings: list[Spending]) -> Iterator[Approach]:

@@ -52,10 +52,8 @@ def of_lake(view: LakeView, collection: Collection) -> Findings:
 
 def of_selection(view: LakeView, collection: Collection, selection: Selection) -> Findings:
     found, tracks = of_lake(view, collection), set(map(Track.of, selection.series))
-    sides, overdue = (
-        [side for side in found.sides if side.track in tracks],
-        sorted(tracks.intersection(found.overdue)),
-    )
+    sides = [side for side in found.sides if side.track in tracks]
+    overdue = sorted(tracks.intersection(found.overdue))
     return replace(found, sides=sides, overdue=overdue, selection=selection)
 
 

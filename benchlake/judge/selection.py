@@ -1,6 +1,5 @@
 """The part of a lake that `--since`, `--benchmark` and `--machine` pick."""
 
-from collections.abc import Iterable
 from difflib import get_close_matches
 
 from benchlake.config.compare import fits
@@ -37,15 +36,13 @@ class Selection:
     def _is_recent(self, row: ChangeRow | IncidentRow) -> bool:
         """By its commit, or by when that was measured."""
         run = self._runs.get(row["first_bad_run_id"])
-        return (
-            not self.since
-            or max(row["started_at"], run.started_at if run else row["started_at"]) >= self.since
-        )
+        latest = max(row["started_at"], run.started_at) if run else row["started_at"]
+        return not self.since or latest >= self.since
 
 
-def _named(series: Iterable[SeriesRow], name: str, history: History) -> list[SeriesRow]:
+def _named(series: list[SeriesRow], name: str, history: History) -> list[SeriesRow]:
     """By id or pattern; else by all the words, in today's name or one from before a join."""
-    series, words = list(series), name.casefold().split()
+    words = name.casefold().split()
 
     def is_exact(row: SeriesRow) -> bool:
         names = {row["benchmark"], family_of(row["benchmark"])}

@@ -1,7 +1,6 @@
 """One reading of the lake, shared by the summary, the site and the Prometheus file."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property, lru_cache, partial
 
@@ -20,34 +19,25 @@ from benchlake.incidents.table import with_series
 from benchlake.judge.succession import Succession
 from benchlake.lake import Store
 from benchlake.lake.events import read_events
-from benchlake.lake.parquet import among, names_in, read_rows, read_table, rows
+from benchlake.lake.parquet import among, names_in, read_table, rows
 from benchlake.lake.runs import Side
 from benchlake.lake.series import of_track
 from benchlake.models.history import Models
 from benchlake.nights import LAST_NIGHT
-from benchlake.render.names import place_name
+from benchlake.render.names import few, place_name
 from benchlake.tables.changes import CHANGES, INCIDENTS, NOISE, ChangeRow, IncidentRow
 from benchlake.tables.columns import key_of
 from benchlake.tables.comparisons import COMPARISONS, ComparisonRow
 from benchlake.tables.core import SERIES, SUMMARIES
 from benchlake.tables.runs import Run, Track
-from benchlake.tables.spec import RowType, Table
 
 _FIRST_NIGHTS = 7
+_ByBase = dict[str | None, list[ComparisonRow]]
+"""A side's comparisons by base variant; None stands for its baseline."""
 
 
-@dataclass(frozen=True)
-class Comparison:
-    """A side against its baseline, or against another variant."""
-
-    side: Side
-    against: str | None
-    """The base variant; None for the baseline."""
-    rows: list[ComparisonRow]
-
-
-def _by_base(comparisons: pa.Table) -> dict[str | None, list[ComparisonRow]]:
-    groups: dict[str | None, list[ComparisonRow]] = {}
+def _by_base(comparisons: pa.Table) -> _ByBase:
+    groups: _ByBase = {}
     for row in rows(COMPARISONS, comparisons):
         groups.setdefault(row["base_variant"] if row["kind"] == "variant" else None, []).append(row)
     return groups
@@ -65,7 +55,7 @@ class LakeView:
         self.investigations = Investigations(self.history)
         self._sweeps = Sweeps(self.history)
         self.fit = lru_cache(2)(partial(TrackFit, self.history))
-        self._comparisons: dict[str, list[Comparison]] = {}
+        self._comparisons: dict[str, _ByBase] = {}
 
     @property
     def series(self) -> pa.Table:
@@ -133,31 +123,28 @@ class LakeView:
     def comparison_versions(self) -> dict[str, str]:
         return names_in(self.store, COMPARISONS)
 
-    def comparisons(self, side: Side) -> list[Comparison]:
+    def comparisons(self, side: Side) -> _ByBase:
         if side.side_id not in self._comparisons:
-            groups = _by_base(read_table(self.store, COMPARISONS, [side.side_id]))
-            self._comparisons[side.side_id] = [Comparison(side, *group) for group in groups.items()]
+            self._comparisons[side.side_id] = _by_base(read_table(self.store, COMPARISONS, [side.side_id]))
         return self._comparisons[side.side_id]
 
     def moves(self, side: Side) -> list[Succession]:
         """For a track's first nights: its series beside those of the machine that it probably replaces."""
-        if len(self.tracks[side.track]) > _FIRST_NIGHTS or not (
-            older := self.history.predecessors(side.track)
-        ):
+        is_young = len(self.tracks[side.track]) <= _FIRST_NIGHTS
+        if not is_young or not (older := self.history.predecessors(side.track)):
             return []
         join = Join(old={"machine": older[0].machine}, new={"machine": side.track.machine})
         series = rows(SERIES, of_track(self.series, older[0]))
         noise = rows(NOISE, among(self.noise, "series_id", (row["series_id"] for row in series)))
         levels = {row["series_id"]: row["level"] for row in noise}
         before = {key_of(row): levels.get(row["series_id"]) or row["last_value"] for row in series}
-        own = (row for one in self.comparisons(side) if one.against is None for row in one.rows)
-        measured = (row for row in own if row["verdict"] != "removed")
+        measured = (row for row in self.comparisons(side).get(None, []) if row["verdict"] != "removed")
         return [Succession(row, before[key], join) for row in measured if (key := key_of(row)) in before]
 
-    def verdicts(self, side: Side) -> dict[str | None, list[ComparisonRow]]:
-        """The side's comparisons by base variant; their rows may hold only what a headline needs."""
+    def verdicts(self, side: Side) -> _ByBase:
+        """As `comparisons`, but the rows may hold only what a headline needs."""
         if side.side_id in self._comparisons:
-            return {one.against: one.rows for one in self._comparisons[side.side_id]}
+            return self.comparisons(side)
         columns = [
             "series_id",
             "kind",
@@ -170,11 +157,6 @@ class LakeView:
             "reason",
         ]
         return _by_base(read_table(self.store, COMPARISONS, [side.side_id], columns))
-
-    def measured(self, table: Table[RowType], side: Side) -> list[RowType]:
-        """The side's rows in a measured table."""
-        run_ids = [run.run_id for run in side.runs if table.name in run.tables]
-        return read_rows(self.store, table, run_ids) if run_ids else []
 
     def name(self, track: Track) -> str:
         """The labels that say something: `storage, nvme on node-1`."""
@@ -209,9 +191,8 @@ class LakeView:
         return self._sweeps.around(Track.of(moves[0]), moves[0]["first_bad_run_id"], alike, sizes)
 
     def named(self, incident: IncidentRow) -> dict[str, object]:
-        return with_series(
-            [incident], rows(CHANGES, among(self.changes, "series_id", incident["series_ids"]))
-        )[0]
+        changes = rows(CHANGES, among(self.changes, "series_id", incident["series_ids"]))
+        return with_series([incident], changes)[0]
 
     def next_command(self, incident: IncidentRow) -> str:
         name, found = incident["incident_id"], self.investigations.of(incident)
@@ -247,8 +228,7 @@ class LakeView:
         return None
 
     def where(self, incident: IncidentRow) -> str:
-        names = [self.name(track) for track in self.tracks_of(incident)]
-        return "; ".join(names[:3]) + (f" and {len(names) - 3:,} more" if names[3:] else "")
+        return few([self.name(track) for track in self.tracks_of(incident)], 3, "; ")
 
     def title(self, side: Side, against: str | None) -> str:
         name = self.name(side.track)

@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 
 from benchlake.collection import Collection
 from benchlake.config import Config
+from benchlake.config.notify import NotifySettings
 from benchlake.errors import BenchlakeError
 from benchlake.judge.scope import of_collection
 from benchlake.judge.view import LakeView
@@ -15,7 +16,6 @@ from benchlake.lake.events import read_events, record_event
 from benchlake.notify import incidents, news
 from benchlake.notify.messages import Message, News, compose
 from benchlake.notify.outbox import Outbox
-from benchlake.notify.routes import addressees
 from benchlake.notify.targets import Target, deliver
 
 
@@ -30,7 +30,7 @@ def notify_night(
         return []
 
     def is_for(item: News, target: Target, told: set[str]) -> bool:
-        return item.follows in told if item.follows else target in addressees(item, config.notify, targets)
+        return item.follows in told if item.follows else target in _addressees(item, config.notify, targets)
 
     with store.lock("notify"):
         outbox = Outbox.load(store)
@@ -49,8 +49,10 @@ def notify_night(
         for target in targets:
             told = {event.subject for event in events if event.data.get("target") == target.key}
             owed = [item for item in items if item.key not in told and is_for(item, target, told)]
-            if owed and (problem := _tell(store, config, target, owed)):
-                problems.append(problem)
+            if owed and (problem := _problem(target, compose(owed, config))):
+                problems.append(f"{problem}; the next run will send it again")
+            else:
+                _record(store, target, owed)
         if not problems:
             outbox.items.clear()
             outbox.save(store)
@@ -62,7 +64,7 @@ def notify_crash(config: Config, reason: str, targets: Sequence[Target]) -> list
     now = datetime.now(UTC)
     item = News(f"stopped-{now.isoformat()}", "failure", f"The run stopped: {reason}", now)
     message = compose([item], config)
-    problems = {target: _problem(target, message) for target in addressees(item, config.notify, targets)}
+    problems = {target: _problem(target, message) for target in _addressees(item, config.notify, targets)}
     if any(problems.values()):
         late = replace(item, text=f"The run stopped at {now:%Y-%m-%d %H:%M} UTC: {reason}")
         with suppress(BenchlakeError, OSError), (store := open_lake(config.lake)).lock("notify"):
@@ -72,13 +74,6 @@ def notify_crash(config: Config, reason: str, targets: Sequence[Target]) -> list
             outbox.add([late])
             outbox.save(store)
     return list(filter(None, problems.values()))
-
-
-def _tell(store: Store, config: Config, target: Target, items: Sequence[News]) -> str:
-    if problem := _problem(target, compose(items, config)):
-        return f"{problem}; the next run will send it again"
-    _record(store, target, items)
-    return ""
 
 
 def _record(store: Store, target: Target, items: Sequence[News]) -> None:
@@ -91,3 +86,16 @@ def _record(store: Store, target: Target, items: Sequence[News]) -> None:
 def _problem(target: Target, message: Message) -> str:
     cause = deliver(target, message)
     return cause and f"could not notify {target.name}: {cause}"
+
+
+def _addressees(item: News, settings: NotifySettings, targets: Sequence[Target]) -> list[Target]:
+    """The owners of each of its benchmarks. What no route owns goes to the addresses of `[notify]` itself,
+    as does what concerns no benchmark, such as a failure."""
+    present = {target.address for target in targets}
+    general = {*settings.urls, *settings.blocks}
+    chosen = set() if item.benchmarks else set(general)
+    for suite, benchmark in item.benchmarks:
+        routes = (route for route in settings.routes if route.covers(suite, benchmark))
+        owners = {address for route in routes for address in (*route.urls, *route.blocks)}
+        chosen |= (owners & present) or general
+    return [target for target in targets if target.address in chosen]

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from zoneinfo import ZoneInfo
 
 from benchlake.collection import Collection
-from benchlake.compare.blocks import change_of, means_of, output_text
+from benchlake.compare.blocks import output_text
 from benchlake.config import Config
 from benchlake.judge.findings import Findings
 from benchlake.judge.succession import Succession
@@ -15,7 +15,8 @@ from benchlake.nights import SAME_NIGHT
 from benchlake.notify.messages import News
 from benchlake.plumbing.ids import digest
 from benchlake.plumbing.units import plural
-from benchlake.render.names import place_name, title_name
+from benchlake.render.names import few, place_name, title_name
+from benchlake.report.judged import move_text
 from benchlake.tables.comparisons import ComparisonRow
 from benchlake.tables.runs import Track
 
@@ -56,13 +57,10 @@ def of_variants(found: Findings, regressed: dict[str, list[str]]) -> Iterator[Ne
             regressed[pair] = sorted(known)
         if new:
             key = f"variant-{digest(new[0]['side_id'], pair, sorted(row['series_id'] for row in new))}"
-            yield News(
-                key,
-                "regression",
-                _variant(new, found.view.name(Track.of(new[0]))),
-                found.collection.started_at,
-                benchmarks=_benchmarks(new),
-            )
+            ranked = sorted(new, key=lambda row: row["improvement"] or 0)
+            worst = few(list(map(move_text, ranked)), _NAMED_SERIES)
+            text = f"Worse than {new[0]['base_variant']}: {worst} ({found.view.name(Track.of(new[0]))})"
+            yield News(key, "regression", text, found.collection.started_at, benchmarks=_benchmarks(new))
 
 
 def of_broken(found: Findings, standing: dict[str, list[str]]) -> Iterator[News]:
@@ -76,27 +74,16 @@ def of_broken(found: Findings, standing: dict[str, list[str]]) -> Iterator[News]
         track, place = side.track, f"broken-{side.track.track_id}"
         now = {f"{kind} {name}": (name, text) for own, name, kind, text in troubles[::-1] if own == track}
         # Another job of the track has not mended what it does not measure.
-        measured = {
-            "",
-            *(
-                row["benchmark"]
-                for row in found.rows
-                if row["side_id"] == side.side_id and row["candidate_count"]
-            ),
-        }
+        compared = (row for row in found.rows if row["side_id"] == side.side_id)
+        measured = {"", *(row["benchmark"] for row in compared if row["candidate_count"])}
         known = standing.pop(place, [])
         if left := sorted({*now, *(one for one in known if one.partition(" ")[2] not in measured)}):
             standing[place] = left
         for what in sorted(now.keys() - known)[:_MOST_FAILURES]:
             name, text = now[what]
             key, about = f"broken-{digest(side.side_id, what)}", [(track.suite, name)] if name else []
-            yield News(
-                key,
-                "failure",
-                f"{found.view.name(track)}: {text}",
-                found.collection.started_at,
-                benchmarks=about,
-            )
+            line = f"{found.view.name(track)}: {text}"
+            yield News(key, "failure", line, found.collection.started_at, benchmarks=about)
 
 
 def of_budgets(found: Findings, standing: dict[str, list[str]]) -> Iterator[News]:
@@ -132,12 +119,9 @@ def of_collection(store: Store, config: Config, collection: Collection) -> Itera
         text = f"{day}: {plural(others, 'other source')} failed."
         yield News(f"failure-{day}-others", "failure", text, collection.started_at, others)
     if not troubles and _is_empty(join_shards(store, collection)) and not _is_rerun(store, collection):
-        passed_over = (
-            f"; {plural(len(collection.skipped), 'input')} passed over" if collection.skipped else ""
-        )
-        yield News(
-            f"empty-{day}", "empty", f"{day}: no new result was found{passed_over}.", collection.started_at
-        )
+        skipped = f"; {plural(len(collection.skipped), 'input')} passed over" if collection.skipped else ""
+        text = f"{day}: no new result was found{skipped}."
+        yield News(f"empty-{day}", "empty", text, collection.started_at)
 
 
 def _is_empty(joined: Collection) -> bool:
@@ -153,13 +137,3 @@ def _is_rerun(store: Store, collection: Collection) -> bool:
 
 def _benchmarks(rows: Iterable[ComparisonRow]) -> list[tuple[str, str]]:
     return sorted({(row["suite"], row["benchmark"]) for row in rows})
-
-
-def _variant(new: list[ComparisonRow], where: str) -> str:
-    worst = sorted(new, key=lambda row: row["improvement"] or 0)[:_NAMED_SERIES]
-    more = f" and {len(new) - len(worst):,} more" if len(new) > len(worst) else ""
-    return f"Worse than {new[0]['base_variant']}: {', '.join(map(_series, worst))}{more} ({where})"
-
-
-def _series(row: ComparisonRow) -> str:
-    return f"{title_name(row)} {change_of(row)} ({' → '.join(means_of(row))})"

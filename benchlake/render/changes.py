@@ -55,6 +55,11 @@ def interval_text(
     return f"{first} {first_word} to {last} {last_word}"
 
 
+def known(text: str) -> str:
+    """For a table, which leaves empty what is not known and drops a column with nothing in it."""
+    return "" if text == MISSING else text
+
+
 def size_of(improvement: float | None, better: str | None) -> float | None:
     """An `improvement` or an end of its interval, as `comparisons` has them, as a size."""
     if improvement is None:

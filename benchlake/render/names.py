@@ -66,8 +66,8 @@ def distinct_places(tracks: Iterable[Track]) -> dict[Track, str]:
     return {track: ", ".join(filter(None, (track[at] for at in differing))) for track in distinct}
 
 
-def few(names: Sequence[str], most: int = 5) -> str:
-    return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if names[most:] else "")
+def few(names: Sequence[str], most: int = 5, separator: str = ", ") -> str:
+    return separator.join(names[:most]) + (f" and {len(names) - most:,} more" if names[most:] else "")
 
 
 def few_lines(lines: Sequence[str], most: int) -> list[str]:

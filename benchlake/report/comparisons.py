@@ -4,13 +4,13 @@ from collections.abc import Sequence
 
 from benchlake.compare import blocks as compared
 from benchlake.compare.verdicts import in_order, is_quiet, totals_of
-from benchlake.judge.findings import Findings
-from benchlake.judge.view import Comparison
-from benchlake.render.blocks import Block, Cell, Grid, Heading, Paragraph
+from benchlake.judge.findings import Comparison, Findings
+from benchlake.render.blocks import Block, Cell, Grid, Heading
 from benchlake.render.changes import said_of
 from benchlake.render.names import distinct_places, short_name
 from benchlake.render.tables import group_name, series_names, table_blocks
 from benchlake.report import sections
+from benchlake.report.judged import overview
 from benchlake.report.screen import Section
 from benchlake.tables.comparisons import ComparisonRow
 
@@ -91,11 +91,7 @@ def _comparison(found: Findings, table: list[ComparisonRow]) -> list[Block]:
     """Its headline says what the quiet rows rule out."""
     if _all_added(table):
         return [compared.baselines(table), *_first_results(table)]
-    blocks: list[Block] = [
-        Paragraph(compared.headline(table, found.judgement.exempt)),
-        *compared.sweep_blocks(table),
-        compared.baselines(table),
-    ]
+    blocks = overview(table, found.judgement.exempt)
     told = {id(row) for row in found.judgement.regressed}
     if others := [row for row in table if not is_quiet(row) and id(row) not in told]:
         blocks += compared.series_blocks(others, None if len(others) <= _SMALL_COMPARISON else 3)

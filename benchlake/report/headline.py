@@ -10,9 +10,9 @@ from typing import Literal, NamedTuple
 
 from benchlake.compare.blocks import change_of, output_text, sweeps_among
 from benchlake.compare.verdicts import is_quiet, ruled_out
-from benchlake.judge.clearing import is_judged
 from benchlake.judge.exemptions import NOT_REPRODUCED
 from benchlake.judge.findings import Findings
+from benchlake.judge.judgement import is_judged
 from benchlake.plumbing.units import MISSING, plural
 from benchlake.render.blocks import Text, Tone
 from benchlake.render.changes import change_text, said_of, size_text
@@ -43,17 +43,13 @@ class _Clause(NamedTuple):
     """Shown only in the headline."""
 
 
-def headline(found: Findings) -> Text:
-    """Its tone is that of the gravest thing, which need not be the news that it tells."""
-    clauses = _clauses(found)
-    sentence, tones = clauses[0].text + clauses[0].example, {clause.tone for clause in clauses}
-    return Text(f"{sentence[0].upper()}{sentence[1:]}.", next(t for t in _GRAVEST_FIRST if t in tones))
-
-
-def besides(found: Findings) -> str:
-    """All that the headline leaves out; empty if there is nothing."""
-    others = "; ".join(clause.text for clause in _clauses(found)[1:])
-    return f"Also: {others}." if others else ""
+def headline(found: Findings) -> tuple[Text, str]:
+    """With all that it leaves out, if anything. Its tone is that of the gravest thing, which need not be
+    the news that it tells."""
+    first, *others = clauses = _clauses(found)
+    sentence, also = first.text + first.example, "; ".join(clause.text for clause in others)
+    tone = min((clause.tone for clause in clauses), key=_GRAVEST_FIRST.index)
+    return Text(f"{sentence[0].upper()}{sentence[1:]}.", tone), also and f"Also: {also}."
 
 
 def _clauses(found: Findings) -> list[_Clause]:
@@ -98,13 +94,10 @@ def _news(found: Findings) -> Iterator[_Clause]:
     """Its clauses of the tone `bad` add up to the judgement's breaches and regressions."""
     judgement = found.judgement
     if breaches := judgement.breaches:
-        yield _Clause(
-            f"{plural(len(breaches), 'budget')} breached",
-            "bad",
-            f"{', led by' if breaches[1:] else ''}: {breaches[0]}",
-        )
+        example = f"{', led by' if breaches[1:] else ''}: {breaches[0]}"
+        yield _Clause(f"{plural(len(breaches), 'budget')} breached", "bad", example)
     states: dict[str, list[IncidentRow]] = {}
-    for incident in (one for one in found.urgent if one in judgement.alarms):
+    for incident in found.lists.alarms:
         settled = " confirmed" if found.is_new(incident) else " still open"
         state = settled if incident["status"] == "open" else ", not yet confirmed"
         states.setdefault(state, []).append(incident)
@@ -113,9 +106,7 @@ def _news(found: Findings) -> Iterator[_Clause]:
     for key in product((False, True), ("baseline", "variant")):
         if own := [row for row in judgement.lone if (row["provisional"], row["kind"]) == key]:
             yield _regressed(found, own)
-    if others := [
-        one for one in found.urgent if one["status"] == "suspected" and one not in judgement.alarms
-    ]:
+    if others := found.lists.suspected:
         yield _of_incidents(found, plural(len(others), "suspected step"), "warn", others)
 
 
@@ -209,10 +200,8 @@ def _calm(found: Findings) -> Iterator[_Clause]:
             f"first results of {plural(len(history), 'series', 'series')}, with no baseline yet", tone
         )
     else:
-        lead, bound = (
-            "no new regression found" if found.judged else "nothing could be judged",
-            ruled_out(history),
-        )
+        lead = "no new regression found" if found.judged else "nothing could be judged"
+        bound = ruled_out(history)
         yield _Clause(lead, tone, f": {bound}" if bound else "")
         if tally := _tally(history):
             yield _Clause(tally, tone)

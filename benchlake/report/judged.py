@@ -1,6 +1,6 @@
 """The parts of a judgement as blocks, and the page that `benchlake compare` prints."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 
 from benchlake.compare.blocks import (
     baselines,
@@ -25,11 +25,18 @@ SUCCESSORS = "Likely successors"
 _MOST_ROWS = 10
 
 
+def move_text(row: ComparisonRow) -> str:
+    """`sort time 17% slower (2 ms → 2.34 ms)`."""
+    return f"{title_name(row)} {change_of(row)} ({' → '.join(means_of(row))})"
+
+
+def overview(rows: Sequence[ComparisonRow], exempt: Container[tuple[str, str]] = ()) -> list[Block]:
+    """What stands above a comparison's table."""
+    return [Paragraph(headline(rows, exempt)), *sweep_blocks(rows), baselines(rows)]
+
+
 def accepted_blocks(judgement: Judgement, most: int | None = _MOST_ROWS) -> list[Block]:
-    lines = [
-        f"{title_name(row)} {change_of(row)} ({' → '.join(means_of(row))}): {why}"
-        for row, why in judgement.accepted[:most]
-    ]
+    lines = [f"{move_text(row)}: {why}" for row, why in judgement.accepted[:most]]
     more = len(judgement.accepted) - len(lines)
     return [Bullets(lines + [f"And {more:,} more"] * (more > 0))] if lines else []
 
@@ -60,20 +67,9 @@ def _as_toml(join: Join) -> str:
     return f"[[joins]]\nold = {toml_value(join.old)}\nnew = {toml_value(join.new)}"
 
 
-def _comparison_blocks(
-    rows: Sequence[ComparisonRow], judgement: Judgement, limit: int | None, level: int
-) -> list[Block]:
-    """One comparison in full, with no title. `limit` caps the rows that each verdict shows."""
-    blocks: list[Block] = [Paragraph(headline(rows, judgement.exempt))]
-    if rows:
-        blocks += [*sweep_blocks(rows), baselines(rows), *series_blocks(rows, limit, sweeps=bool(limit))]
-    if totals := [total for total in totals_of(rows) if total["benchmarks"]]:
-        blocks += [Heading("Totals", level), totals_grid(totals[:limit], rows)]
-    return blocks
-
-
 def answer_blocks(answer: Answer, judgement: Judgement, limit: int | None = None) -> list[Block]:
-    """What `benchlake compare` found: a section for each suite, variant and machine."""
+    """What `benchlake compare` found: a section for each suite, variant and machine.
+    `limit` caps the rows that each verdict shows."""
     blocks: list[Block] = [Heading(f"{answer.candidate} against {answer.base}")]
     if answer.failures:
         blocks.append(Bullets([Text(failure, "bad") for failure in answer.failures[:limit]]))
@@ -87,7 +83,10 @@ def answer_blocks(answer: Answer, judgement: Judgement, limit: int | None = None
         sections.setdefault("{suite}/{variant} on {machine}".format_map(row), []).append(row)
     for place, rows in sections.items():
         several = len(sections) > 1
-        blocks += [*[Heading(place, 3)] * several, *_comparison_blocks(rows, judgement, limit, 3 + several)]
+        blocks += [Heading(place, 3)] if several else []
+        blocks += overview(rows, judgement.exempt) + series_blocks(rows, limit, sweeps=bool(limit))
+        if totals := [total for total in totals_of(rows) if total["benchmarks"]]:
+            blocks += [Heading("Totals", 4 if several else 3), totals_grid(totals[:limit], rows)]
     for title, body in (
         ("Accepted", accepted_blocks(judgement, limit)),
         (SUCCESSORS, succession_blocks(judgement)),

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from benchlake.io.repeats import Repeat, distinct_names, workload_name
 from benchlake.judge.view import LakeView
-from benchlake.lake.parquet import read_table, records, rows
+from benchlake.lake.parquet import read_rows, read_table, records, rows
 from benchlake.lake.runs import Side
 from benchlake.lake.series import of_track
 from benchlake.render.names import few
@@ -68,7 +68,7 @@ def pipelines_in(view: LakeView, sides: Iterable[Side]) -> Iterator[tuple[Side, 
     """The rows of each pipeline, from the first of a track's sides that has it."""
     seen: set[tuple[Track, str]] = set()
     for side in sides:
-        edges = view.measured(LATENCIES, side)
+        edges = read_rows(view.store, LATENCIES, [run.run_id for run in runs_with(LATENCIES, side)])
         for name in sorted({edge["pipeline"] for edge in edges}):
             if (side.track, name) not in seen:
                 seen.add((side.track, name))

@@ -32,16 +32,12 @@ def _gauge(
 
 
 def _overview(found: Findings) -> Iterator[GaugeMetricFamily]:
-    view = found.view
+    view, collection = found.view, found.collection
     for name, meaning, figure in (
         ("regressions", "Regressions that await triage.", found.judgement.regressions),
-        ("failed_sources", "Sources that gave no usable result.", len(found.collection.failures)),
+        ("failed_sources", "Sources that gave no usable result.", len(collection.failures)),
         ("failed_benchmarks", "Benchmarks that did not work.", len(found.broken)),
-        (
-            "missing_shards",
-            "Shards of the night that gave nothing.",
-            len(found.collection.missing_shards),
-        ),
+        ("missing_shards", "Shards of the night that gave nothing.", len(collection.missing_shards)),
     ):
         yield _gauge(name, meaning, (), [((), figure)])
     times = ((track, view.measured_at[track].timestamp()) for track in view.shown)

@@ -3,23 +3,24 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from benchlake.changes.listing import NoisySeries
 from benchlake.compare.blocks import change_of, fold_rows, interval_of, means_of, output_text
-from benchlake.incidents.blocks import blames_commits
+from benchlake.incidents.blocks import span_of
+from benchlake.judge.attention import is_active, is_minor, is_settled
 from benchlake.judge.findings import Findings
 from benchlake.plumbing.units import plural
 from benchlake.render.blocks import Block, Bullets, Cell, Grid, Paragraph, Text, Tone
 from benchlake.render.changes import format_share
-from benchlake.render.names import benchmark_name, commit_range, few
+from benchlake.render.names import benchmark_name, few
 from benchlake.render.tables import series_names, table_blocks
-from benchlake.tables.changes import (
-    IncidentRow,
-)
+from benchlake.report.screen import Section
+from benchlake.results import Problem
+from benchlake.tables.changes import IncidentRow
 from benchlake.tables.comparisons import ComparisonRow
 from benchlake.tables.io import IO_STATS
 from benchlake.tables.runs import Track
 
 MOST_ROWS = 10
+_MOST_NOISY = 5
 _LONGEST_REASON = 400
 VERDICT_MARKS: dict[str, tuple[Tone, str]] = {
     "regression": ("bad", "✕"),
@@ -80,15 +81,12 @@ def main_baseline(rows: Sequence[ComparisonRow]) -> str:
 
 def other_incidents(found: Findings, improvements: bool = True) -> list[tuple[str, IncidentRow]]:
     """Those that ask nothing of anyone, with their state: minor, just ended, newly improved, or triaged."""
-    better = [*found.active("open", "improvement"), *found.active("suspected", "improvement")]
+    minor = [row for row in found.incidents if is_minor(row) and not is_settled(row)]
+    ended = [row for row in found.incidents if not is_active(row)]
     labelled = [
-        *((f"Minor {row['verdict'].replace('changed', 'change')}", row) for row in found.minor),
-        *(
-            (row["status"].capitalize(), row)
-            for row in found.incidents
-            if row["status"] in ("recovered", "withdrawn")
-        ),
-        *((_IMPROVED[row["status"]], row) for row in better if improvements and found.is_new(row)),
+        *((f"Minor {row['verdict'].replace('changed', 'change')}", row) for row in minor),
+        *((row["status"].capitalize(), row) for row in ended),
+        *((_IMPROVED[row["status"]], row) for row in found.improved if improvements and found.is_new(row)),
         *((clipped(found.view.triage_text(row)), row) for row in found.settled if row["triage"] != "muted"),
     ]
     return sorted(labelled, key=lambda pair: -pair[1]["importance"])
@@ -96,16 +94,9 @@ def other_incidents(found: Findings, improvements: bool = True) -> list[tuple[st
 
 def incident_table(found: Findings, labelled: Sequence[tuple[str, IncidentRow]]) -> list[Block]:
     """A line for each incident, with its state."""
-    link = found.view.link
+    view, link = found.view, found.view.link
     rows: list[list[Cell]] = [
-        [
-            Text(row["title"], link=link("incident", row["incident_id"])),
-            state,
-            f"{row['started_at']:%Y-%m-%d}",
-            f"{row['recovered_at']:%Y-%m-%d}" if row["recovered_at"] else "",
-            commit_range(row) if blames_commits(row) else "",
-            found.view.where(row),
-        ]
+        [Text(row["title"], link=link("incident", row["incident_id"])), state, *span_of(row), view.where(row)]
         for state, row in labelled[:MOST_ROWS]
     ]
     grid = Grid(("incident", "state", "since", "until", "commits", "where"), rows)
@@ -120,10 +111,6 @@ def other_incident_blocks(found: Findings, improvements: bool = True) -> list[Bl
             Paragraph(Text(f"{plural(muted, 'incident')} muted.", "dim", link("incidents", "&triage=muted")))
         )
     return blocks
-
-
-def series_cell(found: Findings, row: ComparisonRow | NoisySeries) -> Text:
-    return Text(f"{benchmark_name(row)} {row['metric']}", link=found.view.link("series", row["series_id"]))
 
 
 def verdict_blocks(found: Findings, rows: Sequence[ComparisonRow], most: int = MOST_ROWS) -> list[Block]:
@@ -178,19 +165,15 @@ def failure_blocks(found: Findings, most: int = MOST_ROWS) -> list[Block]:
 
 
 def budget_blocks(found: Findings) -> list[Block]:
-    view = found.view
-    told = [(one.row, str(one), True) for one in found.judgement.breaches]
-    told += [(one.spending.row, str(one), False) for one in found.approaches]
-    lines = [
-        Text(
-            f"{text} ({view.name(Track.of(row))})",
-            "bad" if is_breach else "warn",
-            view.link("series", row["series_id"]),
-        )
-        for row, text, is_breach in told[:MOST_ROWS]
-    ]
+
+    def line(row: ComparisonRow, text: str, tone: Tone) -> Text:
+        place = found.view.name(Track.of(row))
+        return Text(f"{text} ({place})", tone, found.view.link("series", row["series_id"]))
+
+    lines = [line(one.row, str(one), "bad") for one in found.judgement.breaches]
+    lines += [line(one.spending.row, str(one), "warn") for one in found.approaches]
     errors = [Text(f"In the config, {error}", "bad") for error in found.judgement.errors]
-    return [Bullets([*errors, *lines]), *rest(told, MOST_ROWS)] if errors or lines else []
+    return [Bullets([*errors, *lines[:MOST_ROWS]]), *rest(lines, MOST_ROWS)] if errors or lines else []
 
 
 def output_blocks(found: Findings) -> list[Block]:
@@ -215,43 +198,44 @@ def _missing_series(found: Findings) -> list[str]:
     ]
 
 
-def noise_blocks(found: Findings, most: int = 5) -> list[Block]:
+def noise_blocks(found: Findings) -> list[Block]:
     rows: list[list[Cell]] = [
         [
-            series_cell(found, row),
+            Text(f"{benchmark_name(row)} {row['metric']}", link=found.view.link("series", row["series_id"])),
             format_share(row["noise"]),
             format_share(row["smallest_change"]),
             found.view.name(Track.of(row)),
         ]
-        for row in found.too_noisy[:most]
+        for row in found.too_noisy[:_MOST_NOISY]
     ]
     header = ("series", "noise", "smallest change it could show", "where")
-    more = rest(found.too_noisy, most, found.view.link("search", "&state=noisy"))
+    more = rest(found.too_noisy, _MOST_NOISY, found.view.link("search", "&state=noisy"))
     return [*table_blocks(Grid(header, rows, numeric=(1, 2)), ["where"]), *more] if rows else []
 
 
-def note_blocks(found: Findings) -> list[Block]:
-    return [Bullets(notes)] if (notes := notes_of(found)) else []
-
-
-def notes_of(found: Findings, most: int = MOST_ROWS) -> list[str]:
+def note_section(found: Findings) -> Section:
     """What is neither a result nor a failure."""
-    items = [clipped(note) for note in (*found.other_settings[:most], *found.collection.notes[:most])]
+    items = list(map(clipped, found.other_settings[:MOST_ROWS] + found.collection.notes[:MOST_ROWS]))
     if found.view.config.capacities:
-        items += [
-            f"{one.benchmark}: {one.message}"
-            for one in found.view.history.capacities.remarks(found.sides)[:most]
-        ]
+        remarks = found.view.history.capacities.remarks(found.sides)
+        items += [f"{one.benchmark}: {one.message}" for one in remarks[:MOST_ROWS]]
     for kind, (one, many) in _SKIPPED.items():
         if sources := [skipped.source for skipped in found.collection.skipped if skipped.kind == kind]:
             items.append(f"{plural(len(sources), one, many)}: {few([*dict.fromkeys(sources)], 3)}")
-    remarks = []
-    for run, problem in found.problems("skipped", "warning"):
-        if IO_STATS.name not in run.tables:  # the I/O report shows its own
-            subject = problem["benchmark"] or found.view.name(run.track)
-            skipped = " was skipped" if problem["kind"] == "skipped" else ""
-            remarks.append(f"{subject}{skipped}: {clipped(problem['message'])}")
-    items += remarks[:most]
-    if remarks[most:]:
-        items.append(f"And {plural(len(remarks) - most, 'more remark')}, in the column problems of runs")
-    return list(dict.fromkeys(items))
+    noted = _noted_by_readers(found)
+    items += noted[:MOST_ROWS]
+    if noted[MOST_ROWS:]:
+        items.append(f"And {plural(len(noted) - MOST_ROWS, 'more remark')}, in the column problems of runs")
+    notes = list(dict.fromkeys(items))
+    return Section("Notes", [Bullets(notes)] if notes else [], notes)
+
+
+def _noted_by_readers(found: Findings) -> list[str]:
+    """Repeats of a workload note the same thing, which counts once. The I/O report shows its own."""
+    runs = {(run.track, Problem(**problem)): run for run in found.runs for problem in run.problems}
+    lines = []
+    for (track, (kind, benchmark, message)), run in runs.items():
+        if kind in ("skipped", "warning") and IO_STATS.name not in run.tables:
+            skipped = " was skipped" if kind == "skipped" else ""
+            lines.append(f"{benchmark or found.view.name(track)}{skipped}: {clipped(message)}")
+    return lines

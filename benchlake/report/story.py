@@ -8,16 +8,16 @@ import numpy as np
 
 from benchlake.changes.blocks import levels_of, words_of
 from benchlake.compare.budgets import limits_of
-from benchlake.incidents.blocks import blames_commits, cause_lines, investigation_lines
+from benchlake.incidents.blocks import cause_lines, investigation_lines, span_of, suspected_commits
 from benchlake.incidents.table import find_incident, read_incidents
 from benchlake.judge.attention import is_active, is_minor, needs_attention
 from benchlake.judge.selection import Selection
 from benchlake.judge.view import LakeView
 from benchlake.lake.parquet import among, rows
-from benchlake.plumbing.units import format_value, plural
+from benchlake.plumbing.units import format_value
 from benchlake.render.blocks import Block, Bullets, Grid, Heading, Paragraph
 from benchlake.render.changes import format_share
-from benchlake.render.names import commit_range, distinct_places, few, full_name, named, title_name
+from benchlake.render.names import distinct_places, few, full_name, named, title_name
 from benchlake.render.plots import sparkline, text_plot
 from benchlake.render.tables import trimmed
 from benchlake.tables.changes import NOISE, ChangeRow, IncidentRow
@@ -37,12 +37,9 @@ class Story(NamedTuple):
 
 def story_of(view: LakeView, name: str, since: str = "", machine: str = "") -> Story:
     """A benchmark's story is that of the incident which most needs attention, if it has any."""
-    incidents, is_benchmark = read_incidents(view.store), len(among(view.series, "benchmark", [name]))
-    if (
-        len(name) >= _SHORTEST_ID
-        and not is_benchmark
-        and any(one["incident_id"].startswith(name) for one in incidents)
-    ):
+    incidents = read_incidents(view.store)
+    is_id = len(name) >= _SHORTEST_ID and any(one["incident_id"].startswith(name) for one in incidents)
+    if is_id and not len(among(view.series, "benchmark", [name])):
         return _of_incident(view, find_incident(view.store, name))
     chosen = Selection(view.history, since, name, machine)
     series = [row for row in chosen.series if view.config.is_default_branch(row["branch"])] or chosen.series
@@ -68,14 +65,13 @@ def _of_incident(view: LakeView, incident: IncidentRow, wanted: set[str] | None 
     """It plots the first of its series that is `wanted`."""
     moves, found = view.moves_of(incident), view.investigations.of(incident)
     lead = next((move for move in moves if wanted is None or move["series_id"] in wanted), None)
-    commits = f", {commit_range(incident)}" if blames_commits(incident) else ""
-    back = f"; back since {incident['recovered_at']:%Y-%m-%d}" if incident["recovered_at"] else ""
-    log = [f"{line.partition(' ')[0][:10]} {line.partition(' ')[2]}" for line in incident["commits"]]
+    since, until, commits = span_of(incident)
+    log = suspected_commits(incident, found)
     facts = [
         "Incident {incident_id}: {status} {verdict} ({where})".format(**incident, where=view.where(incident)),
         *([f"{title_name(lead)}: {levels_of(lead)}, {words_of(lead)}"] if lead else []),
-        f"Since {incident['started_at']:%Y-%m-%d}{commits}{back}",
-        *([f"Commits: {few(log, _MOST_LINES)}"] if log and not (found and found.commit) else []),
+        f"Since {since}" + (commits and f", {commits}") + (until and f"; back since {until}"),
+        *([f"Commits: {few(log, _MOST_LINES)}"] if log else []),
         *(cause_lines(incident, _MOST_LINES) or ["Also changed: nothing else that was recorded"]),
         *(investigation_lines(found) if found else ["Not investigated"]),
         view.triage_text(incident),
@@ -125,9 +121,5 @@ def _levels(view: LakeView, series: Sequence[SeriesRow]) -> list[Block]:
             [full_name(row), sparkline(values), figure(row["last_value"]), *shares, budgets, places[track]]
         )
     header = ("series", "of late", "latest", "noise", "smallest step it can show", "budget", "where")
-    more = (
-        [Paragraph(f"And {plural(len(series) - len(shown), 'more series', 'more series')}.")]
-        if series[len(shown) :]
-        else []
-    )
+    more = [Paragraph(f"And {len(series) - len(shown):,} more series.")] if series[len(shown) :] else []
     return [trimmed(Grid(header, lines, numeric=(2, 3, 4, 5))), *more]

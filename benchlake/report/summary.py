@@ -19,10 +19,10 @@ from benchlake.render.names import benchmark_name, distinct_places, named
 from benchlake.render.tables import trimmed
 from benchlake.report import sections
 from benchlake.report.comparisons import comparison_section
-from benchlake.report.headline import besides, headline
+from benchlake.report.headline import headline
 from benchlake.report.judged import SUCCESSORS, accepted_blocks, succession_blocks
 from benchlake.report.screen import Section, in_full, on_one_screen
-from benchlake.report.workloads import io_lines, io_section, model_section, pipeline_lines, pipeline_section
+from benchlake.report.workloads import io_section, model_section, pipeline_section
 from benchlake.tables.changes import IncidentRow
 from benchlake.tables.comparisons import ComparisonRow
 from benchlake.tables.runs import Track
@@ -54,16 +54,13 @@ class Summary:
     def to_json(self) -> dict[str, Any]:
         """Everything that the summary rests on, with no row left out."""
         counts = ("headline", "regressions", "provisional_regressions", "judged")
-        return {name: getattr(self, name) for name in counts} | dict(_plain(self.details))
-
-
-def _plain(value: Any) -> Any:
-    """Times as text, and null for what is not finite."""
-    return json.loads(msgspec.json.encode(value))
+        details: dict[str, Any] = json.loads(msgspec.json.encode(self.details))  # times as text, NaN as null
+        return {name: getattr(self, name) for name in counts} | details
 
 
 def summarise(found: Findings) -> Summary:
-    collection, verdict = found.collection, headline(found)
+    collection, config = found.collection, found.view.config
+    verdict, also = headline(found)
     details = {
         "night_id": collection.night_id,
         "run_ids": collection.run_ids,
@@ -80,7 +77,6 @@ def summarise(found: Findings) -> Summary:
             {**named(one.spending.row), "reached_at": one.reached_at} for one in found.approaches
         ],
     }
-    config, also = found.view.config, besides(found)
     top: list[Block] = [
         Heading(f"{config.pages.title}: {collection.started_at:%Y-%m-%d %H:%M} UTC", 1),
         Paragraph(verdict),
@@ -144,10 +140,9 @@ def _sections(found: Findings) -> Iterator[Section]:
     yield comparison_section(found)
     noisy = f"Too noisy to judge: {plural(len(found.too_noisy), 'series', 'series')}"
     yield Section("Too noisy to judge", sections.noise_blocks(found), [noisy])
-    yield Section("Input pipelines", pipeline_section(found), pipeline_lines(found))
-    yield Section("I/O", io_section(found), io_lines(found))
-    notes = sections.notes_of(found)
-    yield Section("Notes", sections.note_blocks(found), notes)
+    yield pipeline_section(found)
+    yield io_section(found)
+    yield sections.note_section(found)
 
 
 def _incident(found: Findings, incident: IncidentRow) -> Iterator[Block]:

@@ -1,5 +1,7 @@
 """What a night says about I/O runs, input pipelines and models."""
 
+from itertools import chain
+
 from benchlake.io.blocks import io_blocks
 from benchlake.io.repeats import failed_blocks, repeat_blocks, repeats_line
 from benchlake.judge.findings import Findings
@@ -10,7 +12,8 @@ from benchlake.models.blocks import changed_models_blocks
 from benchlake.pipelines.blocks import pipeline_blocks, pipeline_line
 from benchlake.render.blocks import Block, Heading, Paragraph, Text
 from benchlake.render.names import distinct_places
-from benchlake.report.latest import Workload, io_workloads, latest_sides, pipelines_in
+from benchlake.report.latest import io_workloads, latest_sides, pipelines_in
+from benchlake.report.screen import Section
 from benchlake.report.sections import MOST_ROWS, rest
 from benchlake.tables.io import IO_STATS, IoStatRow
 from benchlake.tables.pipelines import LATENCIES, LatencyRow
@@ -38,14 +41,11 @@ def pipelines_of(found: Findings) -> tuple[list[tuple[str, list[LatencyRow]]], l
     return pipelines[:_MOST_SHOWN], rest(pipelines, _MOST_SHOWN, view.link("pipelines", ""))
 
 
-def pipeline_section(found: Findings) -> list[Block]:
+def pipeline_section(found: Findings) -> Section:
     shown, more = pipelines_of(found)
     drawn = (pipeline_blocks(edges, details=False, label=place) for place, edges in shown)
-    return [block for blocks in drawn for block in blocks] + more
-
-
-def pipeline_lines(found: Findings) -> list[str]:
-    return _placed([(side, pipeline_line(edges)) for side, edges in pipelines_in(found.view, found.sides)])
+    lines = [(side, pipeline_line(edges)) for side, edges in pipelines_in(found.view, found.sides)]
+    return Section("Input pipelines", [*chain(*drawn), *more], _placed(lines))
 
 
 def _placed(lines: list[tuple[Side, str]]) -> list[str]:
@@ -53,19 +53,10 @@ def _placed(lines: list[tuple[Side, str]]) -> list[str]:
     return [f"{line} ({places[side.track]})" if places[side.track] else line for side, line in lines]
 
 
-def _workloads(found: Findings) -> list[Workload]:
-    """Those with a failed utilisation first."""
-    workloads = io_workloads(found.view, _sides(found, IO_STATS))
-    return sorted(workloads, key=lambda one: not any(repeat.failed for repeat in one.repeats))
-
-
-def io_lines(found: Findings) -> list[str]:
-    return _placed([(one.side, f"{one.name}: {repeats_line(one.repeats)}") for one in _workloads(found)])
-
-
-def io_section(found: Findings) -> list[Block]:
+def io_section(found: Findings) -> Section:
     """Every failed utilisation comes first, whichever workloads and runs there is room for."""
-    view, workloads = found.view, _workloads(found)
+    view, workloads = found.view, io_workloads(found.view, _sides(found, IO_STATS))
+    workloads.sort(key=lambda one: not any(repeat.failed for repeat in one.repeats))
     placed = (
         repeat._replace(name=f"{_place(view, one.side)}, {repeat.name}")
         for one in workloads
@@ -79,7 +70,8 @@ def io_section(found: Findings) -> list[Block]:
             blocks += repeat_blocks(one.repeats, MOST_ROWS)
             blocks.append(Paragraph(Text(f"The last of {len(one.runs)} runs, from {run.source}.", "dim")))
         blocks += run_report(run, read_rows(view.store, IO_STATS, [run.run_id]))
-    return blocks + rest(workloads, _MOST_SHOWN, view.link("io", ""))
+    lines = [(one.side, f"{one.name}: {repeats_line(one.repeats)}") for one in workloads]
+    return Section("I/O", blocks + rest(workloads, _MOST_SHOWN, view.link("io", "")), _placed(lines))
 
 
 def _sides(found: Findings, table: AnyTable) -> list[Side]:

@@ -6,20 +6,19 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from benchlake.changes.blocks import levels_of, words_of
+from benchlake.changes.blocks import interval_of, levels_of, words_of
 from benchlake.compare.pins import read_pins
 from benchlake.incidents.blocks import investigation_facts, investigation_lines
 from benchlake.judge.view import LakeView
 from benchlake.lake.history import positions
 from benchlake.lake.parquet import among, rows
 from benchlake.lake.series import of_track
-from benchlake.plumbing.units import MISSING, shown_unit
-from benchlake.render.changes import interval_text
+from benchlake.plumbing.units import shown_unit
 from benchlake.render.names import benchmark_name
+from benchlake.report.site.cards import leading_changes
 from benchlake.report.site.curves import drawn_limits, write_curves
 from benchlake.report.site.files import Site
 from benchlake.report.site.history import write_history
-from benchlake.report.site.moves import leading_changes
 from benchlake.tables.changes import CHANGES, INCIDENTS
 from benchlake.tables.core import SERIES
 from benchlake.tables.investigations import HOLDS, Investigation
@@ -45,10 +44,6 @@ def columns(data: pa.Table, *names: str) -> _Lists:
         return list((pc.divide(column.cast(pa.int64()), 1000) if timed else column).to_pylist())
 
     return {name: plain(data[name]) for name in names}
-
-
-def names_of(data: pa.Table) -> list[str]:
-    return [benchmark_name(row) for row in rows(SERIES, data)]
 
 
 def write_catalogue(site: Site, view: LakeView) -> tuple[str, bool]:
@@ -92,17 +87,8 @@ def _as_investigated(view: LakeView) -> pa.Table:
 def _worded(changes: pa.Table) -> pa.Table:
     """With the columns `change` and `interval`."""
     figures = rows(CHANGES, changes.select(["before", "after", "size_low", "size_high", "unit", "better"]))
-    intervals = [
-        known(interval_text(row["size_low"], row["size_high"], row["unit"], row["better"], row["before"]))
-        for row in figures
-    ]
     changes = changes.append_column("change", pa.array(list(map(words_of, figures)), pa.string()))
-    return changes.append_column("interval", pa.array(intervals, pa.string()))
-
-
-def known(text: str) -> str:
-    """The site leaves empty what is not known, and drops a column with nothing in it."""
-    return "" if text == MISSING else text
+    return changes.append_column("interval", pa.array(list(map(interval_of, figures)), pa.string()))
 
 
 def _series(view: LakeView, track: Track, changes: pa.Table) -> _Lists:
@@ -116,7 +102,7 @@ def _series(view: LakeView, track: Track, changes: pa.Table) -> _Lists:
         **columns(series, "series_id", "metric", "better", "runs", "last_value"),
         **columns(_beside(series, view.noise), "level", "noise", "smallest_change", "too_noisy"),
         **last_change,
-        "name": names_of(series),
+        "name": list(map(benchmark_name, rows(SERIES, series))),
         "unit": list(map(shown_unit, series["unit"].to_pylist(), series["metric"].to_pylist())),
         "seams": [view.history.seams.get(series_id) for series_id in series["series_id"].to_pylist()],
         "limits": drawn_limits(series, view.config),

@@ -2,27 +2,28 @@
 
 from collections.abc import Iterator
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple, get_args
 
 import numpy as np
-from numpy.typing import NDArray
 
 from benchlake.collect.identity import series_ids
 from benchlake.compare import blocks as compared
 from benchlake.compare.verdicts import in_order, totals_of
 from benchlake.judge.findings import Findings
-from benchlake.judge.view import Comparison, LakeView
+from benchlake.judge.view import LakeView
 from benchlake.lake.history import positions
 from benchlake.lake.parquet import read_table
 from benchlake.lake.runs import Side
 from benchlake.plumbing.ids import digest
 from benchlake.plumbing.units import shown_unit
-from benchlake.render.blocks import Block, Paragraph, Text
+from benchlake.render.blocks import Text
+from benchlake.render.changes import known
 from benchlake.render.html import to_html
 from benchlake.render.names import benchmark_name
+from benchlake.report.judged import overview
 from benchlake.report.sections import main_baseline, urgency
-from benchlake.report.site.catalogue import known
 from benchlake.report.site.files import Site
+from benchlake.stats.arrays import Floats
 from benchlake.tables.columns import key_of
 from benchlake.tables.comparisons import ComparisonRow
 from benchlake.tables.core import SAMPLES
@@ -33,6 +34,7 @@ _COMPARED = (
     "verdict", "provisional", "warnings",
 )  # fmt: skip
 _DRAWN_SAMPLES = 20
+_Runs = Literal["base_run_ids", "candidate_run_ids"]
 
 
 class Outline(NamedTuple):
@@ -87,15 +89,7 @@ def _version(view: LakeView, side: Side) -> tuple[str, str | None]:
 
 
 def _comparison(view: LakeView, side: Side, against: str | None) -> dict[str, Any]:
-    found = next(
-        (one for one in view.comparisons(side) if one.against == against), Comparison(side, against, [])
-    )
-    ordered = in_order(found.rows)
-    blocks: list[Block] = [
-        Paragraph(compared.headline(ordered)),
-        *compared.sweep_blocks(ordered),
-        compared.baselines(ordered),
-    ]
+    ordered = in_order(view.comparisons(side).get(against, []))
     totals = [total for total in totals_of(ordered) if total["benchmarks"]]
     table = {name: [row.get(name) for row in ordered] for name in _COMPARED}
     table["name"] = [benchmark_name(row) for row in ordered]
@@ -103,7 +97,7 @@ def _comparison(view: LakeView, side: Side, against: str | None) -> dict[str, An
     table["change"] = [known(compared.change_of(row)) for row in ordered]
     table["interval"] = [known(compared.interval_of(row)) for row in ordered]
     return {
-        "html": str(to_html(blocks)),
+        "html": str(to_html(overview(ordered))),
         "totals": str(to_html([compared.totals_grid(totals, ordered)] if totals else [])),
         "rows": table | _distributions(view, ordered),
     }
@@ -111,11 +105,11 @@ def _comparison(view: LakeView, side: Side, against: str | None) -> dict[str, An
 
 def _distributions(view: LakeView, compared_rows: list[ComparisonRow]) -> dict[str, list[list[int]]]:
     """Both sides' samples, as places from 0 to 100 between the least and the most of the row."""
-    base, candidate = (_samples(view, compared_rows, side) for side in ("base", "candidate"))
+    base, candidate = (_samples(view, compared_rows, column) for column in get_args(_Runs))
     both = np.concatenate([base, candidate], axis=1)
     low, high = np.fmin.reduce(both, axis=1, keepdims=True), np.fmax.reduce(both, axis=1, keepdims=True)
 
-    def places(values: NDArray[np.float64]) -> list[list[int]]:
+    def places(values: Floats) -> list[list[int]]:
         with np.errstate(all="ignore"):
             scaled = np.nan_to_num((values - low) / (high - low), nan=0.5).clip(0, 1) * 100
         counts = np.isfinite(values).sum(axis=1).tolist()
@@ -124,14 +118,12 @@ def _distributions(view: LakeView, compared_rows: list[ComparisonRow]) -> dict[s
     return {"base_samples": places(base), "candidate_samples": places(candidate)}
 
 
-def _samples(view: LakeView, compared_rows: list[ComparisonRow], side: str) -> NDArray[np.float64]:
+def _samples(view: LakeView, compared_rows: list[ComparisonRow], column: _Runs) -> Floats:
     """For each row its samples in order or, where they are many, evenly spaced quantiles; then NaN."""
     drawn = np.full((len(compared_rows), _DRAWN_SAMPLES), np.nan)
     groups: dict[tuple[str, ...], list[int]] = {}
     for at, row in enumerate(compared_rows):
-        groups.setdefault(
-            tuple(row["base_run_ids"] if side == "base" else row["candidate_run_ids"]), []
-        ).append(at)
+        groups.setdefault(tuple(row[column]), []).append(at)
     for run_ids, members in groups.items():
         if not run_ids or run_ids[0] not in view.track_of:
             continue

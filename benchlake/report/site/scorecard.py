@@ -50,12 +50,9 @@ class Score:
 
 def write_scorecard(site: Site, view: LakeView) -> list[Score]:
     """Where a track has several pins, the one that was made last counts, as it does for baselines."""
-    pins = {side.track: (side, event) for side, event in reversed(read_pins(view.store, view.sides.values()))}
-    scores = []
-    for track in filter(pins.__contains__, view.shown):
-        side, event = pins[track]
-        scores.append(_score(site, view, side, event.note))
-    return scores
+    events = read_pins(view.store, view.sides.values())
+    pins = {side.track: (side, event.note) for side, event in reversed(events)}
+    return [_score(site, view, *pins[track]) for track in view.shown if track in pins]
 
 
 def _nights(sides: Sequence[Side]) -> Iterator[Night]:

@@ -18,14 +18,15 @@ from benchlake.lake.parquet import read_rows, read_table, rows
 from benchlake.lake.runs import Side
 from benchlake.models.blocks import by_model, differences_grid, fingerprint_blocks, history_blocks
 from benchlake.models.history import ModelChange
+from benchlake.pipelines.blocks import pipeline_blocks, typical_edges
 from benchlake.plumbing.ids import digest
-from benchlake.render.blocks import Block, Bullets, Heading, Paragraph, Text
+from benchlake.render.blocks import Block, Bullets, Heading, Paragraph, Preformatted, Text
 from benchlake.render.html import to_html
 from benchlake.report.latest import Workload, io_workloads, latest_sides, pipelines_in
+from benchlake.report.site.assets import render
 from benchlake.report.site.catalogue import columns
 from benchlake.report.site.comparisons import Outlined, comparison_pages
 from benchlake.report.site.files import Site
-from benchlake.report.site.pipelines import pipeline_html
 from benchlake.report.workloads import run_report
 from benchlake.tables.io import IO_PHASES, IO_STATS, IO_TIMELINE
 from benchlake.tables.models import FINGERPRINTS
@@ -163,3 +164,11 @@ def _io(view: LakeView, run: Run) -> dict[str, Any]:
         "timeline": columns(timeline, "metric", "host", "at", "value", "unit"),
         "ranks": columns(ranks, "kind", "rank", "host", "metric", "unit", "mean", "mark"),
     }
+
+
+def pipeline_html(rows: list[LatencyRow], details: bool, level: int, label: str = "") -> Markup:
+    edges, slow = typical_edges(rows)
+    stages = [{**edge, "slow": edge is slow and edge["share"] > 0} for edge in edges]
+    drawing = Markup(render("pipeline.html", stages=stages))
+    blocks = pipeline_blocks(rows, details=details, level=level, label=label)
+    return Markup("\n").join(drawing if isinstance(one, Preformatted) else to_html([one]) for one in blocks)
