@@ -7,6 +7,9 @@ from datetime import datetime
 
 from benchlake.changes.episodes import Episode
 from benchlake.config.compare import CompareSettings
+from benchlake.history.reader import History
+from benchlake.incidents.ids import aliases_of
+from benchlake.lake.events import read_events
 from benchlake.tables.changes import ChangeRow, Triage
 from benchlake.tables.core import Event
 from benchlake.tables.runs import Run
@@ -82,3 +85,8 @@ class Decisions:
         first = episode.first
         limit = self.limit(decision, first.series_id, runs[first.first_bad.run_id].collected_at)
         return limit is not None and abs(episode.size or 0.0) <= limit
+
+
+def read_decisions(history: History) -> Decisions:
+    events = read_events(history.store)
+    return Decisions(events, aliases_of(history, events))

@@ -6,12 +6,10 @@ from itertools import product
 
 from benchlake.collect.identity import series_ids
 from benchlake.history.reader import History
-from benchlake.incidents.decisions import Decisions
-from benchlake.incidents.ids import aliases_of
+from benchlake.incidents.decisions import Decisions, read_decisions
 from benchlake.incidents.investigations import Investigations
 from benchlake.incidents.table import read_incidents
 from benchlake.judge.attention import is_active
-from benchlake.lake.events import read_events
 from benchlake.lake.parquet import among, read_table, rows
 from benchlake.tables.changes import CHANGES, ChangeRow
 from benchlake.tables.columns import key_of
@@ -62,8 +60,7 @@ class Exemptions:
 
     @cached_property
     def _decisions(self) -> Decisions:
-        events = read_events(self._history.store)
-        return Decisions(events, aliases_of(self._history, events))
+        return read_decisions(self._history)
 
     @cached_property
     def _accepted(self) -> dict[str, tuple[ChangeRow, str]]:

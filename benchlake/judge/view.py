@@ -12,13 +12,12 @@ from benchlake.config.sources import Source
 from benchlake.history.fits import TrackFit
 from benchlake.history.reader import History
 from benchlake.incidents.blocks import net_moves
-from benchlake.incidents.decisions import Decisions
+from benchlake.incidents.decisions import Decisions, read_decisions
 from benchlake.incidents.investigations import Investigations
 from benchlake.incidents.sweeps import Stretch, Sweeps
 from benchlake.incidents.table import with_series
 from benchlake.judge.succession import Succession
 from benchlake.lake import Store
-from benchlake.lake.events import read_events
 from benchlake.lake.parquet import among, names_in, read_table, rows
 from benchlake.lake.runs import Side
 from benchlake.lake.series import of_track
@@ -206,7 +205,7 @@ class LakeView:
 
     @cached_property
     def _decisions(self) -> Decisions:
-        return Decisions(read_events(self.store, "triage"), self.history.alias)
+        return read_decisions(self.history)
 
     def triage_text(self, incident: IncidentRow) -> str:
         """`Muted by ada on 2026-03-01, until 2026-03-15: a fan failed`. A mute may be another incident's."""

@@ -7,6 +7,7 @@ import pytest
 from benchlake.incidents.table import read_incidents
 from benchlake.incidents.triage import triage_incident
 from benchlake.incidents.update import update_incidents
+from benchlake.judge.view import LakeView
 from benchlake.results import UNCOMMITTED
 from tests.changes.histories import analysed, history, stepped
 from tests.support.lakes import LakeBuilder, result, to_notify
@@ -76,6 +77,16 @@ def test_correcting_a_label_keeps_the_id_and_the_triage(tmp_path, action, labels
     (after,) = read_incidents(lake.store)
     assert labels.items() <= after.items()
     assert (after["incident_id"], after["triage"]) == (before["incident_id"], before["triage"])
+
+
+def test_a_later_incident_says_who_muted_its_series_also_after_a_label_was_corrected(tmp_path):
+    values = {"sort": stepped(40, {10: 1.3, 28: 2})}
+    lake = analysed(tmp_path, {"sort": values["sort"][:18]})
+    triage_incident(lake.store, lake.config, to_notify(lake.store)[0]["incident_id"], "mute", actor="ada")
+    lake.add_history(values, replace=True, machine="bench-01")
+    update_incidents(lake.store, lake.config)
+    texts = list(map(LakeView(lake.store, lake.config).triage_text, read_incidents(lake.store)))
+    assert len(texts) == 2 and all(text.startswith("Muted by ada on") for text in texts), texts
 
 
 @pytest.mark.parametrize("is_new_commit", [True, False])
