@@ -6,12 +6,10 @@ from itertools import product
 
 from benchlake.collect.identity import series_ids
 from benchlake.history.reader import History
-from benchlake.incidents.decisions import Decisions
-from benchlake.incidents.ids import aliases_of
+from benchlake.incidents.decisions import Decisions, read_decisions
 from benchlake.incidents.investigations import Investigations
 from benchlake.incidents.table import read_incidents
 from benchlake.judge.attention import is_active
-from benchlake.lake.events import read_events
 from benchlake.lake.parquet import among, read_table, rows
 from benchlake.tables.changes import CHANGES, ChangeRow
 from benchlake.tables.columns import key_of
@@ -62,8 +60,7 @@ class Exemptions:
 
     @cached_property
     def _decisions(self) -> Decisions:
-        events = read_events(self._history.store)
-        return Decisions(events, aliases_of(self._history, events))
+        return read_decisions(self._history)
 
     @cached_property
     def _accepted(self) -> dict[str, tuple[ChangeRow, str]]:
@@ -71,9 +68,8 @@ class Exemptions:
         store = self._history.store
         triaged = [one for one in read_incidents(store) if is_active(one) and one["triage"]]
         triage = {one["incident_id"]: str(one["triage"]) for one in triaged}
-        changes = among(
-            read_table(store, CHANGES), "series_id", {s for one in triaged for s in one["series_ids"]}
-        )
+        moved = {series_id for one in triaged for series_id in one["series_ids"]}
+        changes = among(read_table(store, CHANGES), "series_id", moved)
         standing = rows(CHANGES, among(changes, "status", ["suspected", "confirmed"]).sort_by("index"))
         latest = {change["series_id"]: change for change in standing}
         return {
@@ -84,10 +80,8 @@ class Exemptions:
 
     def _was_decided(self, change: ChangeRow) -> bool:
         """A change may join an incident after its triage."""
-        decision, run = (
-            self._decisions.on(change["incident_id"] or ""),
-            self._runs.get(change["first_bad_run_id"]),
-        )
+        decision = self._decisions.on(change["incident_id"] or "")
+        run = self._runs.get(change["first_bad_run_id"])
         if not decision or not run:
             return False
         return self._decisions.limit(decision, change["series_id"], run.collected_at) is not None
