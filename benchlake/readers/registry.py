@@ -1,6 +1,7 @@
 """The formats, in the order in which they are tried. To add one, write its module and list it here.
 
-A reader is a module with `FORMAT`, `recognise(document) -> bool` and `read(document) -> list[Result]`.
+A reader has `FORMAT`, `recognise(document) -> bool` and `read(document) -> list[Result]`. It is a module, or
+one of the objects of `formats/reader`, which is listed as `module:NAME`.
 A reader of folders has `FORMAT`, `recognise_folder(names) -> bool`, `wants(name) -> bool` and
 `read_folder(folder) -> list[Result]`; names are relative to the folder, with forward slashes.
 A reader of jobs, whose processes each wrote a part, has `PART`, `part_of(document) -> Part | None` and
@@ -23,50 +24,50 @@ _FILE_FORMATS = (
     "profile",
     "recorded",
     "metrics_snapshot",
-    "pytest_benchmark",
-    "pyperf",
-    "hyperfine",
-    "asv",
-    "jmh",
-    "criterion.messages",
-    "github_action.history",
-    "fio.json",
+    "pytest_benchmark:READER",
+    "pyperf:READER",
+    "hyperfine:READER",
+    "asv:READER",
+    "jmh:READER",
+    "criterion:MESSAGES",
+    "github_action:HISTORY",
+    "fio.json:READER",
     "iostat.json",
-    "ior.json",
+    "ior:JSON",
     "dlio.folder",
-    "mlperf.training",
-    "nvbench",
-    "serving.vllm",
-    "serving.sglang",
-    "aiperf.json",
-    "aiperf.requests",
-    "llama_bench.json",
-    "optimum",
-    "torch_benchmark.json",
-    "torch_profiler",
-    "pytorch_database",
-    "nccl.json",
-    "lnt.report",
-    "lnt.lit",
-    "github_action.custom",
+    "mlperf_training",
+    "nvbench:READER",
+    "serving:VLLM",
+    "serving:SGLANG",
+    "aiperf:JSON",
+    "aiperf:REQUESTS",
+    "llama_bench:JSON",
+    "optimum:READER",
+    "torch_benchmark:JSON",
+    "torch_profiler:READER",
+    "pytorch_database:READER",
+    "nccl:JSON",
+    "lnt:REPORT",
+    "lnt:LIT",
+    "github_action:CUSTOM",
     "bencher",
     "fio.text",
-    "ior.text",
-    "dlio.digest",
-    "ior.csv",
-    "mlperf.loadgen",
-    "google_benchmark.csv",
-    "google_benchmark.console",
+    "ior:TEXT",
+    "dlio.digest:READER",
+    "ior:CSV",
+    "mlperf_loadgen",
+    "google_benchmark.text:CSV",
+    "google_benchmark.text:CONSOLE",
     "go",
-    "criterion.console",
+    "criterion:CONSOLE",
     "iostat.text",
-    "aiperf.csv",
-    "llama_bench.csv",
-    "llama_bench.markdown",
-    "serving.console",
+    "aiperf:CSV",
+    "llama_bench:CSV",
+    "llama_bench:MARKDOWN",
+    "serving:CONSOLE",
     "trtexec",
-    "nccl.text",
-    "torch_benchmark.console",
+    "nccl:TEXT",
+    "torch_benchmark:CONSOLE",
     "triton",
     "perf_stat",
     _OTHER_PACKAGES,
@@ -75,7 +76,7 @@ _FILE_FORMATS = (
     "table.csv",
     "table.parquet",
 )
-_FOLDER_FORMATS = ("dlio.folder", "criterion.folder", _OTHER_PACKAGES)
+_FOLDER_FORMATS = ("dlio.folder", "criterion", _OTHER_PACKAGES)
 _JOB_FORMATS = ("dlio.hosts", "metrics_snapshot")
 
 
@@ -96,7 +97,9 @@ def _readers(names: tuple[str, ...], function: str) -> Iterator[Any]:
         if name == _OTHER_PACKAGES:
             yield from (reader for reader in installed_readers()[0] if hasattr(reader, function))
         else:
-            yield import_module(f"benchlake.readers.formats.{name}")
+            path, _, attribute = name.partition(":")
+            module = import_module(f"benchlake.readers.formats.{path}")
+            yield getattr(module, attribute) if attribute else module
 
 
 @cache

@@ -98,16 +98,16 @@ def test_each_format(path):
 
 
 @pytest.mark.parametrize(
-    ("name", "bug"),
+    ("owner", "name", "bug"),
     [
-        ("_SHAPE", dict),
-        ("number", lambda value, what: float(value)),
-        ("fits", lambda value: value["results"][0]["times"]),
+        (hyperfine.READER, "shape", dict),
+        (hyperfine, "number", lambda value, what: float(value)),
+        (hyperfine.READER, "fits", lambda value: value["results"][0]["times"]),
     ],
     ids=["no check of the shape", "a bare float", "while recognising"],
 )
-def test_a_bug_in_a_reader_is_found(monkeypatch, name, bug):
-    monkeypatch.setattr(hyperfine, name, bug)
+def test_a_bug_in_a_reader_is_found(monkeypatch, owner, name, bug):
+    monkeypatch.setattr(owner, name, bug)
     with pytest.raises(AssertionError, match=r"Unplanned exception in .* hyperfine"):
         fuzz(bundle_of(FIXTURES / "hyperfine.json"), 1000)
 

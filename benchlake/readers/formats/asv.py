@@ -5,8 +5,9 @@ import re
 from itertools import product
 from typing import Any
 
+from benchlake.readers.formats.reader import JsonReader, each
 from benchlake.readers.parsing.document import Document
-from benchlake.readers.parsing.fields import facts, moment, number, numbers
+from benchlake.readers.parsing.fields import facts, first_row, moment, number, numbers
 from benchlake.readers.parsing.quantities import Unit, parse_unit
 from benchlake.readers.parsing.shapes import BadContent, check, shape
 from benchlake.results import Problem, Result, SampleBuilder
@@ -29,17 +30,6 @@ def fits(value: Any) -> bool:
     return isinstance(value, dict) and "commit_hash" in value and isinstance(value.get("results"), dict)
 
 
-def recognise(document: Document) -> bool:
-    return document.holds_json(fits, '"commit_hash"', '"results"')
-
-
-def read(document: Document) -> list[Result]:
-    companion = document.companions.get("benchmarks.json")
-    described: Any = next(iter(companion.json_documents), {}) if companion else {}
-    described = described if isinstance(described, dict) else {}
-    return [_result(report, described, document) for report in document.json_of(fits, _SHAPE)]
-
-
 def _columns(report: dict[str, Any], name: str) -> dict[str, Any]:
     entry = report["results"][name]
     if names := report.get("result_columns"):
@@ -54,7 +44,9 @@ def _columns(report: dict[str, Any], name: str) -> dict[str, Any]:
     return {"started_at": started_at, "version": version, **columns}
 
 
-def _result(report: dict[str, Any], described: dict[str, Any], document: Document) -> Result:
+def _result(report: dict[str, Any], document: Document) -> Result:
+    companion = document.companions.get("benchmarks.json")
+    described = first_row(companion.json_documents if companion else [])
     builder = SampleBuilder()
     problems: list[Problem] = []
     entries = {}
@@ -122,3 +114,6 @@ def _add(
                 name, metric, values, unit.name, unit.better, params, metric == "time" and not samples
             )
     return problems
+
+
+READER = JsonReader(FORMAT, [('"commit_hash"', '"results"')], fits, _SHAPE, each(_result))

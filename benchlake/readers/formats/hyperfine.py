@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from benchlake.readers.formats.reader import JsonReader, each
 from benchlake.readers.parsing.document import Document
 from benchlake.readers.parsing.fields import first_row, median_or_mean, number, numbers
 from benchlake.readers.parsing.shapes import shape
@@ -21,19 +22,11 @@ def fits(value: Any) -> bool:
     return not (row.keys().isdisjoint(("command", "exit_codes")) or row.keys().isdisjoint(("times", "mean")))
 
 
-def recognise(document: Document) -> bool:
-    return document.holds_json(fits, '"results"', '"command"')
-
-
-def read(document: Document) -> list[Result]:
-    return [_result(report["results"]) for report in document.json_of(fits, _SHAPE)]
-
-
-def _result(rows: list[dict[str, Any]]) -> Result:
+def _result(report: dict[str, Any], document: Document) -> Result:
     builder = SampleBuilder()
     problems = []
     most_memory: float | None = None
-    for row in rows:
+    for row in report["results"]:
         name, params = row["command"], row.get("parameters") or {}
         times, memory = (numbers(row.get(key) or [], name) for key in ("times", "memory_usage_byte"))
         # hyperfine reports the peak of all the commands that it has run so far.
@@ -53,3 +46,6 @@ def _result(rows: list[dict[str, Any]]) -> Result:
         for metric, value in summaries.items():
             builder.add(name, metric, [number(value, name)], "s", "lower", params, aggregated=True)
     return Result(FORMAT, builder.build(), problems=problems)
+
+
+READER = JsonReader(FORMAT, [('"results"', '"command"')], fits, _SHAPE, each(_result))

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from benchlake.readers.formats.reader import JsonReader, each
 from benchlake.readers.parsing.document import Document
 from benchlake.readers.parsing.fields import facts, first_row, number, numbers
 from benchlake.readers.parsing.quantities import Unit, counter_direction, parse_unit
@@ -22,15 +23,7 @@ def fits(value: Any) -> bool:
     return "primaryMetric" in first_row(value)
 
 
-def recognise(document: Document) -> bool:
-    return document.holds_json(fits, '"primaryMetric"') or document.holds_json(fits, '"jmhVersion"')
-
-
-def read(document: Document) -> list[Result]:
-    return [_result(rows) for rows in document.json_of(fits, _SHAPE)]
-
-
-def _result(rows: list[dict[str, Any]]) -> Result:
+def _result(rows: list[dict[str, Any]], document: Document) -> Result:
     builder = SampleBuilder()
     for row in rows:
         name, params = row["benchmark"], dict(row.get("params") or {})
@@ -71,3 +64,6 @@ def _mean(histogram: list[Any], name: str) -> float:
     if not (calls := sum(count for _, count in bins)):
         raise BadContent(f"{name} has a histogram that counts no calls")
     return sum(value * count for value, count in bins) / calls
+
+
+READER = JsonReader(FORMAT, [('"primaryMetric"',), ('"jmhVersion"',)], fits, _SHAPE, each(_result))

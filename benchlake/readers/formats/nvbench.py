@@ -4,6 +4,7 @@ import re
 from typing import Any
 
 from benchlake.readers.formats.figures import BYTES, RATE, SECONDS, Figures
+from benchlake.readers.formats.reader import JsonReader, each
 from benchlake.readers.parsing.document import Document
 from benchlake.readers.parsing.fields import first_row, number
 from benchlake.readers.parsing.quantities import Unit
@@ -31,20 +32,12 @@ def fits(value: Any) -> bool:
     return isinstance(value, dict) and "states" in first_row(value.get("benchmarks"))
 
 
-def recognise(document: Document) -> bool:
-    return document.holds_json(fits, '"benchmarks"', '"states"')
-
-
-def read(document: Document) -> list[Result]:
-    return [_result(report) for report in document.json_of(fits, _SHAPE)]
-
-
 def _axis_value(axis: dict[str, Any]) -> Any:
     """Some versions write a float with 17 digits."""
     return number(axis["value"], axis["name"]) if axis["type"] == "float64" else axis["value"]
 
 
-def _result(report: dict[str, Any]) -> Result:
+def _result(report: dict[str, Any], document: Document) -> Result:
     figures, problems = Figures(), []
     for benchmark in report["benchmarks"]:
         for state in benchmark.get("states") or []:
@@ -69,3 +62,6 @@ def _add(figures: Figures, name: str, state: dict[str, Any]) -> None:
         for entry in summary.get("data") or [] if _FIGURE.fullmatch(tag) else []:
             if entry["name"] == "value" and entry["type"] != "string":
                 figures.summary(name, params, tag, entry["value"], unit)
+
+
+READER = JsonReader(FORMAT, [('"benchmarks"', '"states"')], fits, _SHAPE, each(_result))

@@ -4,6 +4,7 @@ from typing import Any
 
 from benchlake.readers.formats.figures import BYTES, RATE, SECONDS, Figures
 from benchlake.readers.formats.naming import model_name, name_in_path
+from benchlake.readers.formats.reader import RecordsReader, each
 from benchlake.readers.parsing.document import Document
 from benchlake.readers.parsing.fields import facts
 from benchlake.readers.parsing.quantities import Unit
@@ -33,14 +34,6 @@ def fits(value: Any) -> bool:
     report = value.get("report", value) if isinstance(value, dict) else None
     targets = report.values() if isinstance(report, dict) else ()
     return any(isinstance(target, dict) and target.keys() >= set(_KINDS) for target in targets)
-
-
-def recognise(document: Document) -> bool:
-    return document.holds_json(fits, *(f'"{kind}"' for kind in _KINDS))
-
-
-def read(document: Document) -> list[Result]:
-    return [_result(content, document) for content in document.json_items if fits(content)]
 
 
 def _result(content: dict[str, Any], document: Document) -> Result:
@@ -73,3 +66,6 @@ def _add(figures: Figures, name: str, params: dict[str, str], kinds: dict[str, d
     figures.summary(name, params, "energy", energy.get("total"), Unit(energy.get("unit"), 1.0, "lower"))
     per_energy = Unit(efficiency.get("unit"), 1.0, "higher")
     figures.summary(name, params, "efficiency", efficiency.get("value"), per_energy)
+
+
+READER = RecordsReader(FORMAT, [[f'"{kind}"' for kind in _KINDS]], fits, list, each(_result))

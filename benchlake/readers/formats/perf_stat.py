@@ -5,10 +5,11 @@ import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from benchlake.readers.formats.figures import LOWER, MILLISECONDS, NANOSECONDS, SECONDS, Figures
 from benchlake.readers.formats.naming import name_in_path
+from benchlake.readers.formats.reader import has_keys
 from benchlake.readers.parsing.cells import decimal_mark, parse_number
 from benchlake.readers.parsing.document import Document
 from benchlake.readers.parsing.fields import moment, number
@@ -40,6 +41,7 @@ _CRASH = re.compile(
     r"^\S+: (?:Segmentation fault|Aborted|Killed|Bus error|Illegal instruction)$", re.MULTILINE
 )
 _JSON_WHERE = ("interval", "cpu", "core", "die", "socket", "node", "cache", "cluster", "thread", "cgroup")
+_is_count = has_keys("counter-value", "event")
 
 
 class _Count(NamedTuple):
@@ -47,10 +49,6 @@ class _Count(NamedTuple):
     event: str
     value: float
     unit: str
-
-
-def _is_count(value: Any) -> bool:
-    return isinstance(value, dict) and value.keys() >= {"counter-value", "event"}
 
 
 def recognise(document: Document) -> bool:

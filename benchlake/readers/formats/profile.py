@@ -6,12 +6,14 @@ from typing import Annotated, Any
 
 import msgspec
 
+from benchlake.readers.formats.reader import has_keys
 from benchlake.readers.parsing.document import Document
 from benchlake.readers.parsing.shapes import BadContent, convert, shape
 from benchlake.results import Columns, Problem, Result, SampleBuilder, Saved
 
 FORMAT = "benchlake-profile"
 _MARK = "benchlake_profile"
+_is_profile = has_keys(_MARK)
 _VERSION = 1
 _LABELS = ("suite", "variant", "commit", "branch", "machine", "versus")
 _TABLES = ("latencies", "fingerprints", "io_phases", "io_steps", "io_devices", "io_cpu")
@@ -52,10 +54,6 @@ def recognise(document: Document) -> bool:
 
 def read(document: Document) -> list[Result]:
     return [_result(content, document) for content in filter(_is_profile, document.json_documents)]
-
-
-def _is_profile(content: Any) -> bool:
-    return isinstance(content, dict) and _MARK in content
 
 
 def _result(content: dict[str, Any], document: Document) -> Result:

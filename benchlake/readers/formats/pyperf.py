@@ -3,6 +3,7 @@
 import re
 from typing import Any
 
+from benchlake.readers.formats.reader import JsonReader, each
 from benchlake.readers.parsing.document import Document
 from benchlake.readers.parsing.fields import facts, first_row, moment, numbers
 from benchlake.readers.parsing.shapes import check, shape
@@ -33,14 +34,6 @@ def fits(value: Any) -> bool:
     return isinstance(value, dict) and isinstance(first_row(value.get("benchmarks")).get("runs"), list)
 
 
-def recognise(document: Document) -> bool:
-    return document.holds_json(fits, '"benchmarks"', '"runs"')
-
-
-def read(document: Document) -> list[Result]:
-    return [_result(suite, document) for suite in document.json_of(fits, _SHAPE)]
-
-
 def _result(suite: dict[str, Any], document: Document) -> Result:
     builder = SampleBuilder()
     runs: list[dict[str, Any]] = []
@@ -69,3 +62,6 @@ def _result(suite: dict[str, Any], document: Document) -> Result:
         info=facts(first, ("cpu_freq", "cpu_temp", "load_avg_1min", "python_executable")),
         problems=problems,
     )
+
+
+READER = JsonReader(FORMAT, [('"benchmarks"', '"runs"')], fits, _SHAPE, each(_result))

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from benchlake.readers.formats.reader import JsonReader, each
 from benchlake.readers.formats.table import names
 from benchlake.readers.outputs import is_output
 from benchlake.readers.parsing.cells import is_number
@@ -24,14 +25,6 @@ def fits(value: Any) -> bool:
     return isinstance(value, dict) and (
         "stats" in first_row(value.get("benchmarks")) or {"machine_info", "benchmarks"} <= value.keys()
     )
-
-
-def recognise(document: Document) -> bool:
-    return document.holds_json(fits, '"machine_info"') or document.holds_json(fits, '"benchmarks"', '"stats"')
-
-
-def read(document: Document) -> list[Result]:
-    return [_result(report, document) for report in document.json_of(fits, _SHAPE)]
 
 
 def _result(report: dict[str, Any], document: Document) -> Result:
@@ -93,3 +86,6 @@ def _add_extra(builder: SampleBuilder, name: str, key: str, value: Any) -> bool:
         unit = parse_unit(meaning.unit)
         builder.add(name, f"extra_info.{key}", numbers(values, key, unit.factor), unit.name, meaning.better)
     return True
+
+
+READER = JsonReader(FORMAT, [('"machine_info"',), ('"benchmarks"', '"stats"')], fits, _SHAPE, each(_result))

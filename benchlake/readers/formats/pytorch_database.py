@@ -7,11 +7,11 @@ from typing import Any
 
 from benchlake.readers.formats.figures import LOWER, Figures
 from benchlake.readers.formats.naming import model_name
-from benchlake.readers.formats.records import first_record, records
-from benchlake.readers.formats.serving.reports import request_counts
+from benchlake.readers.formats.reader import RecordsReader
+from benchlake.readers.formats.serving import request_counts
 from benchlake.readers.formats.table import names
 from benchlake.readers.parsing.document import Document
-from benchlake.readers.parsing.fields import facts, first_row, moment
+from benchlake.readers.parsing.fields import facts, first_record, first_row, moment
 from benchlake.readers.parsing.quantities import Unit, parse_unit
 from benchlake.readers.parsing.shapes import shape
 from benchlake.readers.settings import Settings, settings, split_settings, without
@@ -35,13 +35,9 @@ def fits(value: Any) -> bool:
     return isinstance(record.get("benchmark"), dict) and isinstance(record.get("metric"), dict)
 
 
-def recognise(document: Document) -> bool:
-    return document.holds_json(fits, '"benchmark"', '"benchmark_values"')
-
-
-def read(document: Document) -> list[Result]:
+def _results(records: list[dict[str, Any]], document: Document) -> list[Result]:
     jobs = defaultdict(list)
-    for record in records(document, fits, _SHAPE):
+    for record in records:
         params, config = _setup(record)
         jobs[str(facts(record, _JOB)), tuple(config.items())].append((record, params))
     return [_result(job, dict(config), document) for (_, config), job in jobs.items()]
@@ -124,3 +120,6 @@ def _result(job: list[tuple[Any, dict[str, str]]], config: dict[str, str], docum
 
 def _branch(reference: Any) -> str:
     return str(reference or "").removeprefix("refs/heads/")
+
+
+READER = RecordsReader(FORMAT, [('"benchmark"', '"benchmark_values"')], fits, _SHAPE, _results)

@@ -5,6 +5,7 @@ from collections import defaultdict
 from typing import Any
 
 from benchlake.readers.formats.figures import MICROSECONDS, Figures
+from benchlake.readers.formats.reader import JsonReader, each, has_keys
 from benchlake.readers.parsing.document import Document
 from benchlake.readers.parsing.fields import number
 from benchlake.readers.parsing.shapes import shape
@@ -12,24 +13,13 @@ from benchlake.readers.settings import config_of, settings
 from benchlake.results import Result
 
 FORMAT = "torch-profiler"
+_MARKS = [('"schemaVersion"', '"traceEvents"')]
 _EVENT = {"name?": str, "cat?": str, "args?": dict}
 _SHAPE = shape({"traceEvents": [_EVENT], "deviceProperties?": [{"name": str}], "distributedInfo?": dict})
 _CATEGORIES = ("cpu_op", "operator", "kernel", "user_annotation", "gpu_user_annotation", "gpu_memcpy")
 
 
-def fits(value: Any) -> bool:
-    return isinstance(value, dict) and value.keys() >= {"schemaVersion", "traceEvents"}
-
-
-def recognise(document: Document) -> bool:
-    return document.holds_json(fits, '"schemaVersion"', '"traceEvents"')
-
-
-def read(document: Document) -> list[Result]:
-    return [_result(trace) for trace in document.json_of(fits, _SHAPE)]
-
-
-def _result(trace: dict[str, Any]) -> Result:
+def _result(trace: dict[str, Any], document: Document) -> Result:
     calls = defaultdict(list)
     for event in trace["traceEvents"]:
         category = (event.get("cat") or "").lower()
@@ -47,3 +37,6 @@ def _result(trace: dict[str, Any]) -> Result:
     gpus = sorted({device["name"] for device in trace.get("deviceProperties") or []})
     config = config_of({"steps": steps, "world_size": world_size})
     return Result(FORMAT, figures.build(), environment=settings({"devices": ", ".join(gpus)}), config=config)
+
+
+READER = JsonReader(FORMAT, _MARKS, has_keys("schemaVersion", "traceEvents"), _SHAPE, each(_result))

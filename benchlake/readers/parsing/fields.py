@@ -45,6 +45,11 @@ def first_row(rows: Any) -> dict[str, Any]:
     return rows[0] if isinstance(rows, list) and rows and isinstance(rows[0], dict) else {}
 
 
+def first_record(value: Any) -> dict[str, Any]:
+    """The object itself or the first of a list; else an empty one."""
+    return first_row(value if isinstance(value, list) else [value])
+
+
 def facts(source: Mapping[str, Any], keys: Iterable[str] | None = None) -> dict[str, str]:
     """Those of `keys` (by default, all) that have a value, as text."""
     keys = source if keys is None else keys

@@ -2,10 +2,12 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Iterable
 
+from benchlake.readers.formats.reader import SheetReader
 from benchlake.readers.parsing import cells
 from benchlake.readers.parsing.document import Document
-from benchlake.readers.parsing.sheets import Sheet, has_header, sheets
+from benchlake.readers.parsing.sheets import Sheet
 from benchlake.readers.settings import config_of
 from benchlake.results import Better, Result, SampleBuilder
 
@@ -30,15 +32,11 @@ def _is_header(names: list[str]) -> bool:
     )
 
 
-def recognise(document: Document) -> bool:
-    return has_header(document, _is_header)
+def _results(sheets: Iterable[Sheet], document: Document) -> list[Result]:
+    return [result for sheet in sheets for result in _of_sheet(sheet, document)]
 
 
-def read(document: Document) -> list[Result]:
-    return [result for sheet in sheets(document, _is_header) for result in _results(sheet, document)]
-
-
-def _results(sheet: Sheet, document: Document) -> list[Result]:
+def _of_sheet(sheet: Sheet, document: Document) -> list[Result]:
     """One, unless rows of the same series differ in their settings: those are no repetitions."""
     header = [name.lower() for name in sheet.header]
     units = {
@@ -66,3 +64,6 @@ def _results(sheet: Sheet, document: Document) -> list[Result]:
                 values = [cells.parse_number(row[name], mark)[0] * factor]
             builder.add(row["model"], name.removeprefix("metrics."), values, unit, better, params)
     return [Result(FORMAT, builder.build(), config=config_of(*used)) for builder, used in groups.values()]
+
+
+READER = SheetReader(FORMAT, _is_header, _results)

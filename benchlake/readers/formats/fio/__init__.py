@@ -1,1 +1,1 @@
-"""fio. `json` and `text` read its outputs, `jobs` makes a result of either, and `clones` adds a job up."""
+"""fio. `json` makes results of its reports, `text` gives them the same shape, and `clones` adds a job up."""

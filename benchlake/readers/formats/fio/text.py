@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from benchlake.readers.formats.fio.clones import Block, figure
-from benchlake.readers.formats.fio.jobs import result_of
+from benchlake.readers.formats.fio.json import result_of
 from benchlake.readers.parsing.document import Document
 from benchlake.readers.parsing.fields import facts, moment
 from benchlake.readers.parsing.shapes import BadContent

@@ -1,1 +1,1 @@
-"""Google Benchmark. Read `rows`, then `json` (and its fast path, `stream`), `csv`, `console`, `banner`."""
+"""Google Benchmark. Read `rows`, then `json` (and its fast path, `stream`) and `text`."""

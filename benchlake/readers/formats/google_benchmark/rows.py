@@ -88,16 +88,6 @@ def mark_aggregates(rows: list[Entry]) -> None:
             row.update(run_type="aggregate", run_name=base, aggregate_name=name[len(base) + 1 :])
 
 
-def mark_cut(rows: list[Entry]) -> None:
-    """Text has no last line. But under `--benchmark_repetitions`, every benchmark ends in aggregates."""
-    if not rows or "run_type" in rows[-1] or "real_time" not in rows[-1]:
-        return
-    earlier = (row for row in reversed(rows) if row.get("name") != rows[-1].get("name"))
-    before = next((row for row in earlier if row.get("aggregate_name") not in ("BigO", "RMS")), {})
-    if "aggregate_name" in before and "/repeats:" not in before["name"]:
-        rows[-1].update(error_occurred=True, error_message="the output ends within its repetitions")
-
-
 def _opens_aggregates(names: list[str], at: int, stem: str, suffix: str) -> bool:
     if at >= 2 and names[at - 1] == names[at - 2] == stem:
         return names[at + 1] != names[at]  # else it has repetitions of its own

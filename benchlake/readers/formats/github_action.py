@@ -1,37 +1,60 @@
-"""github-action-benchmark's history (`data.js`, or its external JSON file): one result for each entry."""
+"""github-action-benchmark. Its custom JSON has no direction, which is a setting of the workflow."""
 
 import re
 from collections.abc import Iterator
 from typing import Any
 
-from benchlake.readers.formats.github_action.custom import metric_for
+from benchlake.readers.formats.reader import JsonReader, each
 from benchlake.readers.parsing.document import Document
-from benchlake.readers.parsing.fields import facts, moment, number
+from benchlake.readers.parsing.fields import facts, first_row, moment, number
 from benchlake.readers.parsing.quantities import parse_unit
 from benchlake.readers.parsing.shapes import shape
 from benchlake.results import Better, Problem, Result, SampleBuilder
 
-FORMAT = "github-action-benchmark"
+_OF_A_TABLE = ("metric", "date", "timestamp", "commit", "better", "params")
+_ROWS = shape([{"name": str, "unit": str | None, "value": Any}])
+
+
+def _is_custom(value: Any) -> bool:
+    keys = first_row(value).keys()
+    return keys >= {"name", "unit", "value"} and keys.isdisjoint(_OF_A_TABLE)
+
+
+def _from_rows(rows: list[dict[str, Any]], document: Document) -> Result:
+    builder = SampleBuilder()
+    units: dict[str, str | None] = {}
+    for row in rows:
+        name, unit = row["name"], parse_unit(row["unit"] or "")
+        value = number(row["value"], name) * unit.factor
+        builder.add(name, _metric_for(name, unit.name, units), [value], unit.name)
+    return Result(CUSTOM.FORMAT, builder.build())
+
+
+def _metric_for(name: str, unit: str | None, first_units: dict[str, str | None]) -> str:
+    """`value`, unless the name came before in another kind of unit: seconds and bytes must stay apart."""
+    return "value" if first_units.setdefault(name, unit) == unit else f"value ({unit or 'no unit'})"
+
+
+_CUSTOM_MARKS = [("[", '"name"', '"unit"', '"value"')]
+CUSTOM = JsonReader("github-action-benchmark-custom", _CUSTOM_MARKS, _is_custom, _ROWS, each(_from_rows))
+
+
+# Its history (`data.js`, or its external JSON file): one result for each entry.
+
 _STATED: dict[str, Better] = {"customBiggerIsBetter": "higher", "customSmallerIsBetter": "lower"}
 _ENTRY = {"benches": [{"name": str, "unit?": str, "value": Any}], "commit?": dict, "tool?": str}
-_SHAPE = shape({"entries": {str: [_ENTRY]}})
+_HISTORY = shape({"entries": {str: [_ENTRY]}})
 
 
-def fits(value: Any) -> bool:
+def _is_history(value: Any) -> bool:
     entries = value.get("entries") if isinstance(value, dict) else None
     return isinstance(entries, dict) and ("lastUpdate" in value or "benches" in str(entries)[:100_000])
 
 
-def recognise(document: Document) -> bool:
-    return document.holds_json(fits, '"entries"', '"benches"') or document.holds_json(
-        fits, "BENCHMARK_DATA", '"lastUpdate"'
-    )
-
-
-def read(document: Document) -> list[Result]:
+def _from_histories(histories: list[dict[str, Any]], document: Document) -> list[Result]:
     return [
-        _result(suite, entry, document)
-        for history in document.json_of(fits, _SHAPE)
+        _from_entry(suite, entry, document)
+        for history in histories
         for suite, entries in sorted(history["entries"].items())
         for entry in entries
     ]
@@ -55,7 +78,7 @@ def _measurements(entry: dict[str, Any]) -> Iterator[tuple[str, dict[str, Any], 
             yield name, bench, False
 
 
-def _result(suite: str, entry: dict[str, Any], document: Document) -> Result:
+def _from_entry(suite: str, entry: dict[str, Any], document: Document) -> Result:
     builder = SampleBuilder()
     units: dict[str, str | None] = {}
     problems: list[Problem] = []
@@ -69,12 +92,12 @@ def _result(suite: str, entry: dict[str, Any], document: Document) -> Result:
         if stated not in (None, better):
             message = f"{entry['tool']} contradicts the unit {bench['unit']}, so {better} counts as better"
             problems.append(Problem("warning", name, f"{message}; [better] overrules that"))
-        metric = metric_for(name, unit.name, units)
+        metric = _metric_for(name, unit.name, units)
         builder.add(name, metric, [value], unit.name, better, {"suite": suite}, aggregated)
     commit = entry.get("commit") or {}
     labels = {"suite": suite, "commit": commit.get("id")}
     return Result(
-        FORMAT,
+        HISTORY.FORMAT,
         builder.build(),
         started_at=moment(entry.get("date"), document.settings, problems),
         labels=facts(labels),
@@ -82,3 +105,7 @@ def _result(suite: str, entry: dict[str, Any], document: Document) -> Result:
         info=facts(entry, ["tool"]),
         problems=problems,
     )
+
+
+_HISTORY_MARKS = [('"entries"', '"benches"'), ("BENCHMARK_DATA", '"lastUpdate"')]
+HISTORY = JsonReader("github-action-benchmark", _HISTORY_MARKS, _is_history, _HISTORY, _from_histories)

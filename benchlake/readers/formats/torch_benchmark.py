@@ -1,14 +1,49 @@
-"""Printed `Compare` tables or, where there is none, printed measurements. Both give medians."""
+"""`torch.utils.benchmark`. Its only file format is pickle, which is never opened."""
 
 import re
+from typing import Any
 
 from benchlake.readers.formats.figures import MICROSECONDS, MILLISECONDS, NANOSECONDS, SECONDS, Figures
+from benchlake.readers.formats.reader import Reader, RecordsReader
 from benchlake.readers.parsing.document import Document
-from benchlake.readers.parsing.shapes import BadContent
+from benchlake.readers.parsing.fields import facts, first_record, number
+from benchlake.readers.parsing.shapes import BadContent, shape
 from benchlake.readers.settings import config_of, settings
 from benchlake.results import Result
 
-FORMAT = "torch-benchmark-console"
+# Measurements that a script saved with `json.dump([dataclasses.asdict(m) for m in measurements], file)`.
+
+_TASK = {"stmt": str, "label?": str, "sub_label?": str, "description?": str}
+_SHAPE = shape([{"number_per_run": Any, "raw_times": list, "task_spec": _TASK}])
+
+
+def _is_measurement(value: Any) -> bool:
+    return "number_per_run" in first_record(value)
+
+
+def _from_json(measurements: list[dict[str, Any]], document: Document) -> list[Result]:
+    figures = Figures()
+    for measurement in measurements:
+        task, calls = measurement["task_spec"], number(measurement["number_per_run"], "number_per_run")
+        name = ": ".join(filter(None, [task.get("label"), task.get("sub_label") or task["stmt"]]))
+        if not calls >= 1:
+            raise BadContent(f"{name} has a number_per_run below 1")
+        params = settings({key: task.get(key) for key in ("description", "env", "num_threads")})
+        if task.get("sub_label") and not task.get("description"):
+            params["stmt"] = task["stmt"]  # nothing else tells two statements on one input apart
+        figures.repetitions(
+            name, params, "time", measurement["raw_times"], SECONDS._replace(factor=1 / calls)
+        )
+    config = config_of(*(facts(one["task_spec"], ("stmt", "setup", "global_setup")) for one in measurements))
+    return [Result(JSON.FORMAT, figures.build(), config=config)]
+
+
+_MARKS = [('"number_per_run"', '"raw_times"')]
+JSON = RecordsReader("torch-benchmark", _MARKS, _is_measurement, _SHAPE, _from_json)
+
+
+# Printed `Compare` tables or, where there is none, printed measurements. Both give medians.
+
 _UNITS = {"ns": NANOSECONDS, "us": MICROSECONDS, "ms": MILLISECONDS, "s": SECONDS}
 _TITLE = re.compile(r"^\[-* (.*) -*\] *\n(.*\|.*)\n(?=\d+ threads: )", re.MULTILINE)
 _FOOTER = re.compile(r"Times are in \w+ \(([num]?s)\)")
@@ -19,13 +54,13 @@ _MEDIAN = re.compile(
 )
 
 
-def recognise(document: Document) -> bool:
+def _is_console(document: Document) -> bool:
     if document.mentions(" threads: ") and _TITLE.search(document.text):
         return True
     return document.mentions("Measurement object") and _MEASUREMENT.search(document.text) is not None
 
 
-def read(document: Document) -> list[Result]:
+def _read_console(document: Document) -> list[Result]:
     figures = Figures()
     _, *tables = _TITLE.split(document.text)
     for label, header, rest in zip(tables[::3], tables[1::3], tables[2::3], strict=True):
@@ -33,7 +68,7 @@ def read(document: Document) -> list[Result]:
     for printed in [] if tables else _MEASUREMENT.split(document.text)[1:]:
         _add_measurement(figures, printed)
     config = config_of(*({"setup": " ".join(code.split())} for code in _SETUP.findall(document.text)))
-    return [Result(FORMAT, figures.build(), config=config)]
+    return [Result(CONSOLE.FORMAT, figures.build(), config=config)]
 
 
 def _add_table(figures: Figures, label: str, columns: list[str], text: str) -> None:
@@ -65,3 +100,6 @@ def _add_measurement(figures: Figures, text: str) -> None:
     name = " ".join(" ".join([title, *more]).split())
     params = settings({"description": description, "num_threads": median[3]})
     figures.summary(name, params, "time", median[1], _UNITS[median[2]])
+
+
+CONSOLE = Reader("torch-benchmark-console", _is_console, _read_console)

@@ -1,1 +1,0 @@
-"""AIPerf and GenAI-Perf, whose exports have one layout."""

@@ -1,1 +1,0 @@
-"""Criterion.rs: its result `folder`, its JSON `messages` and its `console` text."""

@@ -1,1 +1,0 @@
-"""github-action-benchmark: its `custom` JSON input and its `history`."""

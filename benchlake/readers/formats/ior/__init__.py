@@ -1,1 +1,0 @@
-"""IOR. Read `common`, then the reader of each output: `text`, `json` and `csv`."""

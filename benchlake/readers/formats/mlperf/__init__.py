@@ -1,1 +1,0 @@
-"""MLPerf: LoadGen's summaries (`loadgen`) and `training` logs."""

@@ -1,1 +1,0 @@
-"""`torch.utils.benchmark`. Its only file format is pickle, which is never opened."""
