@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from benchlake.config import Config
 from benchlake.io.analysis import analyse
-from benchlake.io.jobs import has_jobs, job_rows
+from benchlake.io.jobs import job_rows
 from benchlake.io.phases import FIGURES
 from benchlake.results import Better, Measure, Problem, Result, SampleBuilder, Samples, columns_of
 from benchlake.tables.io import IoStat, Statistic
@@ -31,7 +31,7 @@ def enrich(result: Result, config: Config) -> Result:
     """
     if "io_stats" in result.tables:
         return result
-    if has_jobs(result) and (rows := list(job_rows(result))):
+    if rows := list(job_rows(result)):
         return replace(result, tables={**result.tables, "io_stats": columns_of(rows)})
     if not any(name in result.tables for name in _INPUTS):
         return result
@@ -47,11 +47,6 @@ def enrich(result: Result, config: Config) -> Result:
         tables=tables,
         problems=[*result.problems, *(Problem("warning", "", warning) for warning in warnings)],
     )
-
-
-def stats_rows(result: Result) -> list[IoStat]:
-    """The `io_stats` of an enriched result, shaped like the lake's rows."""
-    return result.rows("io_stats")
 
 
 def _with_headlines(result: Result, stats: list[IoStat]) -> Samples:

@@ -23,20 +23,18 @@ _IOR = {
 }
 
 
-def has_jobs(result: Result) -> bool:
-    return result.format.partition("-")[0] in ("fio", "ior")
-
-
 def job_rows(result: Result) -> Iterator[IoStat]:
-    is_fio = result.format.startswith("fio")
+    tool = result.format.partition("-")[0]
+    if tool not in ("fio", "ior"):
+        return
     for index, measure in enumerate(result.samples.measures):
         setup = ", ".join(f"{name}={value}" for name, value in measure.params)
-        if is_fio:
+        if tool == "fio":
             operation, _, figure = measure.metric.partition(".")
             job = f"{measure.benchmark} ({setup})" if setup else measure.benchmark
         else:
             operation, figure, job = measure.benchmark, measure.metric, f"IOR ({setup})" if setup else "IOR"
-        names = _FIO if is_fio else _IOR
+        names = _FIO if tool == "fio" else _IOR
         metric = next((name for pattern, name in names.items() if re.fullmatch(pattern, figure)), None)
         if metric is None or operation not in OPERATIONS:
             continue

@@ -66,10 +66,6 @@ class RankPart(Stretch):
         known = {name: values[np.isfinite(values)] for name, values in columns.items()}
         return {name: float(values.sum()) for name, values in known.items() if len(values)}
 
-    @property
-    def weight(self) -> float:
-        return len(self.steps.step) or 1
-
 
 @dataclass
 class Phase(Stretch):
@@ -84,10 +80,6 @@ class Phase(Stretch):
         return Steps(*map(np.concatenate, columns))
 
     @property
-    def weight(self) -> float:
-        return len(self.steps.step) or 1
-
-    @property
     def has_every_rank(self) -> bool:
         """Whether the steps add up to the whole workload's."""
         return len(self.steps.step) > 0 and not self.figure("ranks") > len(self.parts)
@@ -95,7 +87,8 @@ class Phase(Stretch):
 
 def weighted(spans: Iterable[RankPart | Phase], name: str) -> float:
     """The mean of a figure, weighted by steps, as DLIO joins the blocks of an epoch."""
-    known = [(span.figure(name), span.weight) for span in spans if math.isfinite(span.figure(name))]
+    figures = ((span.figure(name), len(span.steps.step) or 1) for span in spans)
+    known = [(value, weight) for value, weight in figures if math.isfinite(value)]
     if len(known) < 2:
         return known[0][0] if known else math.nan
     return sum(value * weight for value, weight in known) / sum(weight for _, weight in known)

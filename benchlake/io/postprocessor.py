@@ -9,7 +9,7 @@ import numpy as np
 
 from benchlake.config import Config
 from benchlake.errors import InputError, UsageError
-from benchlake.io.enrich import enrich, stats_rows
+from benchlake.io.enrich import enrich
 from benchlake.io.figures import describe
 from benchlake.readers import read_path
 from benchlake.results import Columns, Result
@@ -85,7 +85,7 @@ class DLIOPostProcessor:
     def _analysed(self) -> Result:
         tables = {name: self._as_asked(table) for name, table in self._run.tables.items()}
         result = enrich(replace(self._run, tables=tables), Config())
-        rows = [row for row in stats_rows(result) if row["rank"] is None]
+        rows = [row for row in result.rows("io_stats") if row["rank"] is None]
         several_hosts = len({row["host"] for row in rows} - {None}) > 1
         self.overall_stats, self.per_epoch_stats = self._throughput(), {}
         for row in rows:

@@ -7,7 +7,7 @@ from typing import TypedDict
 from benchlake import readers
 from benchlake.config import Config
 from benchlake.errors import InputError, UnknownFormat
-from benchlake.io.enrich import enrich, stats_rows
+from benchlake.io.enrich import enrich
 from benchlake.results import Result
 from benchlake.tables.io import IoStat
 from benchlake.tables.runs import ProblemRow
@@ -56,7 +56,7 @@ def _described(source: str, result: Result) -> IoRun:
         "benchmark": measures[0].benchmark if measures else None,
         "params": dict(measures[0].params) if measures else {},
         "started_at": result.started_at,
-        "stats": stats_rows(result),
+        "stats": result.rows("io_stats"),
         "problems": [
             ProblemRow(kind=kind, benchmark=name, message=text) for kind, name, text in result.problems
         ],

@@ -18,7 +18,6 @@ _UNITS = {
     "bytes_per_second": "bytes/s",
     "utilisation": "%",
 }
-_OTHER_UNITS = {"size": "bytes"}
 _TIE = 0.995
 """Ranks this close to the longest step may just have waited for another one at a barrier."""
 
@@ -64,7 +63,7 @@ def _rows(scope: Scope, metric: str, over: str, values: ArrayLike, mean: float =
         return []
     if math.isfinite(mean):
         figures["mean"] = mean
-    return [stat_row(scope, metric, (_UNITS | _OTHER_UNITS).get(metric, "s"), over, figures)]
+    return [stat_row(scope, metric, "bytes" if metric == "size" else _UNITS.get(metric, "s"), over, figures)]
 
 
 def _elapsed(phases: list[Phase]) -> float:
@@ -104,11 +103,8 @@ def _step_rates(phase: Phase, amount: str) -> Floats:
 
 def _step_times(scope: Scope, parts: list[RankPart]) -> Iterator[IoStat]:
     for metric, column in (("sample_latency", "processing"), ("step_loading_time", "loading")):
-        yield from _rows(scope, metric, "steps", _joined(parts, column))
-
-
-def _joined(parts: list[RankPart], column: str) -> Floats:
-    return np.concatenate([np.empty(0), *(getattr(part.steps, column) for part in parts)])
+        times = np.concatenate([np.empty(0), *(getattr(part.steps, column) for part in parts)])
+        yield from _rows(scope, metric, "steps", times)
 
 
 def _total(parts: list[RankPart], column: str) -> float:

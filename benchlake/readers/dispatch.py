@@ -40,11 +40,11 @@ def salvage(error: InputError) -> list[Result]:
 def read(bundle: Bundle, settings: ReadSettings) -> list[Result]:
     """The results in an input: at least one, and free of secrets. Raises only InputError."""
     bundle = without_secrets(bundle, settings)
-    budget = archives.Budget(bundle.name, sum(map(len, bundle.files.values())), settings)
+    budget = archives.Budget(bundle.name, bundle.size, settings)
     limit = memory.limited(bundle.name, settings.max_memory_mb)
     with no_collector(), _blaming(bundle.name, "the input"), limit:
-        memory.keep(2 * sum(map(len, bundle.files.values())))  # and its copy for `raw/`
-        return _read_bundle(bundle, settings, budget, depth=0)
+        memory.keep(2 * bundle.size)  # and its copy for `raw/`
+        return _read_bundle(bundle, budget, depth=0)
 
 
 def without_secrets(bundle: Bundle, settings: ReadSettings) -> Bundle:
@@ -71,37 +71,33 @@ def _blaming(file: str, what: str) -> Iterator[None]:
         raise InputError(file, f"in {what}, {type(error).__name__}: {str(error)[:300]}") from error
 
 
-def _read_bundle(bundle: Bundle, settings: ReadSettings, budget: archives.Budget, depth: int) -> list[Result]:
-    def opened(name: str, data: bytes) -> Document:
-        return Document(name, archives.decompress(name, data, budget), settings)
-
+def _read_bundle(bundle: Bundle, budget: archives.Budget, depth: int) -> list[Result]:
     if bundle.folder:
         if not (reader := layout.folder_reader(bundle.files) or jobs.job_reader(bundle.files)):
             raise InputError(bundle.name, "the folder holds no result")
         top = bundle.name.rstrip("/")
-        files = {layout.plain_name(n): opened(f"{top}/{n}", data) for n, data in bundle.files.items()}
-        return _run(reader, reader.read_folder, Folder(bundle.name, files, settings))
+        files = {layout.plain_name(n): budget.open(f"{top}/{n}", data) for n, data in bundle.files.items()}
+        return _run(reader, reader.read_folder, Folder(bundle.name, files, budget.settings))
     main, *companions = bundle.files
-    document = opened(bundle.name, bundle.files[main])
+    document = budget.open(bundle.name, bundle.files[main])
     if archives.is_archive(document.data):
-        return _read_archive(document, budget, depth + 1)
+        return _read_archive(document.name, document.data, budget, depth + 1)
     for path in companions:
         name = posixpath.basename(path)
-        document.companions[layout.plain_name(name)] = opened(f"{bundle.name}/../{name}", bundle.files[path])
+        document.companions[layout.plain_name(name)] = budget.open(
+            f"{bundle.name}/../{name}", bundle.files[path]
+        )
     return _read_document(document)
 
 
-def _read_archive(archive: Document, budget: archives.Budget, depth: int) -> list[Result]:
-    name = archive.name
-    if depth > archives.MAX_LAYERS:
-        raise archives.OverLimit(name, f"archives nested more than the limit of {archives.MAX_LAYERS} deep")
-    members, faults = archives.members(name, archive.data, budget)
+def _read_archive(name: str, data: bytes, budget: archives.Budget, depth: int) -> list[Result]:
+    members, faults = archives.members(name, data, budget, depth)
     if "xl/workbook.xml" in members or "content.xml" in members:
         raise UnknownFormat(name, "an office document; save the sheet as CSV")
     results: list[Result] = []
-    for bundle in _bundles(archive, members, budget):
+    for bundle in _bundles(name, members, budget):
         try:
-            results += _read_bundle(bundle, archive.settings, budget, depth)
+            results += _read_bundle(bundle, budget, depth)
         except UnknownFormat:
             continue
         except archives.OverLimit:
@@ -118,13 +114,10 @@ def _read_archive(archive: Document, budget: archives.Budget, depth: int) -> lis
     return results
 
 
-def _bundles(packed: Document, members: dict[str, bytes], budget: archives.Budget) -> Iterator[Bundle]:
-    def open_member(name: str) -> Document:
-        return Document(name, archives.decompress(name, members.get(name, b""), budget), packed.settings)
-
-    archive, (folders, files) = packed.name, layout.arrange(members)
+def _bundles(archive: str, members: dict[str, bytes], budget: archives.Budget) -> Iterator[Bundle]:
+    folders, files = layout.arrange(members)
     inputs = {name: jobs.describing_file(name, name in folders) for name in (*folders, *files)}
-    for job in jobs.find_jobs(inputs, open_member):
+    for job in jobs.find_jobs(inputs, lambda name: budget.open(name, members.get(name, b""))):
         paths = [f"{part}/{name}".rstrip("/") for part in job.inputs for name in folders.pop(part, [""])]
         files = sorted(set(files) - set(paths))
         inside = {posixpath.relpath(path, job.folder or "."): members[path] for path in paths}

@@ -30,8 +30,7 @@ def masked(bundle: Bundle, settings: ReadSettings) -> Bundle:
     """Raises InputError for an input that cannot be unpacked, and so must not be kept."""
     if bundle.is_masked:
         return bundle
-    budget = archives.Budget(bundle.name, sum(map(len, bundle.files.values())), settings)
-    cleaner = _Cleaner(budget, settings)
+    cleaner = _Cleaner(archives.Budget(bundle.name, bundle.size, settings))
     if bundle.folder:
         files = cleaner.members(bundle.name, bundle.files, depth=0)
     else:
@@ -40,8 +39,8 @@ def masked(bundle: Bundle, settings: ReadSettings) -> Bundle:
 
 
 class _Cleaner:
-    def __init__(self, budget: archives.Budget, settings: ReadSettings) -> None:
-        self._budget, self._settings, self._masker = budget, settings, Masker()
+    def __init__(self, budget: archives.Budget) -> None:
+        self._budget, self._masker = budget, Masker()
 
     def file(self, name: str, data: bytes, depth: int) -> bytes:
         plain = archives.decompress(name, data, self._budget)
@@ -69,10 +68,7 @@ class _Cleaner:
     def _archive(self, name: str, data: bytes, depth: int) -> bytes:
         import tarfile
 
-        if depth > archives.MAX_LAYERS:
-            cause = f"archives nested more than the limit of {archives.MAX_LAYERS} deep"
-            raise archives.OverLimit(name, cause)
-        files, faults = archives.members(name, data, self._budget)
+        files, faults = archives.members(name, data, self._budget, depth)
         clean = self.members(name, files, depth)
         if clean == files and not (faults and self._masker.mask(data) != data):
             return data
@@ -105,12 +101,11 @@ class _Cleaner:
         import pyarrow.parquet as pq
 
         from benchlake.readers.formats.table.parquet import check_size
-        from benchlake.readers.parsing.document import Document
 
         mask = self._masker.mask
         try:
             file = pq.ParquetFile(pa.BufferReader(data))
-            check_size(file.metadata, Document(name, data, self._settings))
+            check_size(file.metadata, self._budget.open(name, data))
             table = stored = file.read()
             for at, column in enumerate(stored.columns):
                 if pa.types.is_primitive(column.type):

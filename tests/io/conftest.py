@@ -7,7 +7,7 @@ import pytest
 import yaml
 
 from benchlake.config import Config
-from benchlake.io.enrich import enrich, stats_rows
+from benchlake.io.enrich import enrich
 from benchlake.readers import read_path
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "dlio"
@@ -22,7 +22,7 @@ class Read:
         config = Config(**config)
         (raw,) = read_path(str(path), config.read)
         self.result = enrich(raw, config)
-        self.stats = stats_rows(self.result)
+        self.stats = self.result.rows("io_stats")
         self.warnings = " ".join(problem.message for problem in self.result.problems)
 
     def values(self, metric, benchmark=None, **params):

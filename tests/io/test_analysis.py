@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from pytest import approx
 
 from benchlake.config import Config
-from benchlake.io.enrich import enrich, stats_rows
+from benchlake.io.enrich import enrich
 from benchlake.io.figures import describe
 from benchlake.io.hosts import HostTrace, whole_disks
 from benchlake.io.timeline import timeline
@@ -74,7 +74,9 @@ def test_a_mean_rate_is_the_amount_over_the_time(ends, mean):
     devices["at"] = [start + timedelta(seconds=end) for end in ends]
     devices |= {"read_bytes_per_second": [1000, 4000, 4000, 4000], "busy": [None, 2, 2, None]}
     result = Result("tool", SampleBuilder().build(), tables={"io_phases": phases, "io_devices": devices})
-    overall = {row["metric"]: row["mean"] for row in stats_rows(enrich(result, Config())) if not row["kind"]}
+    overall = {
+        row["metric"]: row["mean"] for row in enrich(result, Config()).rows("io_stats") if not row["kind"]
+    }
     assert (overall[READ], overall["disk_busy"]) == approx((mean, 2), rel=1e-4)
 
 
@@ -110,7 +112,7 @@ def test_any_tool_gets_figures_from_its_steps():
         "train_utilisation": [50],
         "train_sample_latency_median": [1],
     }
-    assert not any(row["metric"] == "bytes_per_second" for row in stats_rows(result))
+    assert not any(row["metric"] == "bytes_per_second" for row in result.rows("io_stats"))
     assert enrich(result, Config()) is result
 
 

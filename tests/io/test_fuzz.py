@@ -8,7 +8,7 @@ import pytest
 from benchlake.config import Config
 from benchlake.errors import InputError
 from benchlake.io.blocks import io_blocks
-from benchlake.io.enrich import enrich, stats_rows
+from benchlake.io.enrich import enrich
 from benchlake.readers import Bundle, read
 from benchlake.render.terminal import to_text
 from tests.readers.reading import no_unplanned_exception
@@ -34,7 +34,7 @@ def is_reported(bundle):
     except InputError:
         return False
     for result in results:
-        to_text(io_blocks(stats_rows(enrich(result, config)), detail="phases"))
+        to_text(io_blocks(enrich(result, config).rows("io_stats"), detail="phases"))
     return True
 
 

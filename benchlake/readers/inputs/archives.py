@@ -10,6 +10,7 @@ from typing import Any
 from benchlake.config.reading import ReadSettings
 from benchlake.errors import InputError
 from benchlake.readers import memory
+from benchlake.readers.parsing.document import Document
 
 MAX_MEMBERS = 100_000
 MAX_LAYERS = 5
@@ -31,11 +32,11 @@ class Budget:
     """How much one input may unpack to, over all its members and layers."""
 
     def __init__(self, file: str, packed: int, settings: ReadSettings) -> None:
-        self._file, self._packed, self._settings = file, packed, settings
+        self._file, self._packed, self.settings = file, packed, settings
         self.bytes = self.members = self.values = 0
 
     def check(self, more: int = 0) -> None:
-        total, limit = self.bytes + more, self._settings.max_unpacked_mb
+        total, limit = self.bytes + more, self.settings.max_unpacked_mb
         if total > limit << 20:
             raise OverLimit(
                 self._file, f"unpacks to more than the limit of {limit:,} MiB (read.max_unpacked_mb)"
@@ -48,9 +49,12 @@ class Budget:
             raise OverLimit(self._file, f"holds more than the limit of {MAX_MEMBERS:,} files")
 
     def _refuse_unless_allowed(self, limit: str) -> None:
-        if "max_unpacked_mb" not in self._settings.model_fields_set:
+        if "max_unpacked_mb" not in self.settings.model_fields_set:
             cause = f"unpacks to more than the limit of {limit}; set read.max_unpacked_mb to allow it"
             raise OverLimit(self._file, cause)
+
+    def open(self, name: str, data: bytes) -> Document:
+        return Document(name, decompress(name, data, self), self.settings)
 
     def drain(self, stream: Any) -> bytes:
         buffer = io.BytesIO()
@@ -135,9 +139,8 @@ def is_cut_short(data: bytes) -> bool:
     if _kind(data) == "tar":
         return not data.endswith(bytes(1024))
     try:
-        with _unpacking("", ""):
-            Budget("", len(data), ReadSettings(max_unpacked_mb=32)).drain(_stream(data))
-    except InputError:
+        Budget("", len(data), ReadSettings(max_unpacked_mb=32)).drain(_stream(data))
+    except Exception:  # each codec has errors of its own
         return True  # or too large to tell quickly, and then a short wait hardly counts
     return False
 
@@ -152,8 +155,12 @@ def decompress(name: str, data: bytes, budget: Budget) -> bytes:
     raise OverLimit(name, f"compressed more than the limit of {MAX_LAYERS} times over")
 
 
-def members(name: str, data: bytes, budget: Budget) -> tuple[dict[str, bytes], list[InputError]]:
+def members(
+    name: str, data: bytes, budget: Budget, depth: int = 1
+) -> tuple[dict[str, bytes], list[InputError]]:
     """The regular files of a zip or tar archive, and the faults met. Nothing is written to disk."""
+    if depth > MAX_LAYERS:
+        raise OverLimit(name, f"archives nested more than the limit of {MAX_LAYERS} deep")
     files: dict[str, bytes] = {}
     faults: list[InputError] = []
     try:

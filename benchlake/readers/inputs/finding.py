@@ -50,8 +50,7 @@ def _with_jobs_whole(found: list[Found], settings: ReadSettings) -> list[Found]:
     def open_file(location: str) -> Document:
         with places.reaching(location), places.open_file(location) as file:
             data = file.read(settings.max_file_mb << 20)
-        budget = archives.Budget(location, len(data), settings)
-        return Document(location, archives.decompress(location, data, budget), settings)
+        return archives.Budget(location, len(data), settings).open(location, data)
 
     inputs = {item.location: item for item in found}
     files = {name: jobs.describing_file(places.absolute(name), item.folder) for name, item in inputs.items()}

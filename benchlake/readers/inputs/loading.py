@@ -24,6 +24,10 @@ class Bundle:
     folder: bool
     is_masked: bool = False
 
+    @property
+    def size(self) -> int:
+        return sum(map(len, self.files.values()))
+
 
 def load(found: Found, settings: ReadSettings) -> Bundle:
     """Raises StillWriting for an unfinished input, and UnknownFormat for a large one that is no result."""
