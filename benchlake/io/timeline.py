@@ -28,10 +28,11 @@ def timeline(phases: list[Phase], traces: list[HostTrace]) -> dict[str, list[Any
     middles = (edges[:-1] + edges[1:]) / 2
 
     def add(metric: str, host: str | None, unit: str, times: Floats, values: Floats) -> None:
-        for index in np.flatnonzero(np.isfinite(values)).tolist():
-            row = (metric, host, moment(times[index]), float(values[index]), unit)
-            for column, value in zip(columns.values(), row, strict=True):
-                column.append(value)
+        known = np.flatnonzero(np.isfinite(values))
+        for name, text in (("metric", metric), ("host", host), ("unit", unit)):
+            columns[name] += [text] * len(known)
+        columns["at"] += map(moment, times[known].tolist())
+        columns["value"] += values[known].tolist()
 
     if not len(middles):
         return columns

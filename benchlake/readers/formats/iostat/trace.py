@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from functools import lru_cache
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -106,8 +107,8 @@ def host_of(trace: IostatTrace, document: Document, near: float | None = None) -
 def _series(rows: list[tuple[int, dict[str, Any]]], scaled: bool) -> DeviceColumns:
     layouts = dict.fromkeys(tuple(row) for _, row in rows)
     names = dict.fromkeys(name for layout in layouts for name in layout)
-    cells = [list(row.values() if len(layouts) == 1 else map(row.get, names)) for _, row in rows]
-    matrix = np.array(cells, dtype=np.float64).reshape(len(rows), len(names))
+    cells = chain.from_iterable(row.values() if len(layouts) == 1 else map(row.get, names) for _, row in rows)
+    matrix = np.fromiter(cells, np.float64).reshape(len(rows), len(names))
     with np.errstate(over="ignore"):
         columns = {name: matrix[:, at] * (meaning(name)[0] if scaled else 1) for at, name in enumerate(names)}
     return DeviceColumns(np.array([index for index, _ in rows], dtype=np.int64), columns)
