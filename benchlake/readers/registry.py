@@ -1,7 +1,7 @@
 """The formats, in the order in which they are tried. To add one, write its module and list it here.
 
 A reader has `FORMAT`, `recognise(document) -> bool` and `read(document) -> list[Result]`. It is a module, or
-one of the objects of `formats/reader`, which is listed as `module:NAME`.
+an object from `formats/reader` or `parsing/sheets`, which is listed as `module:NAME`.
 A reader of folders has `FORMAT`, `recognise_folder(names) -> bool`, `wants(name) -> bool` and
 `read_folder(folder) -> list[Result]`; names are relative to the folder, with forward slashes.
 A reader of jobs, whose processes each wrote a part, has `PART`, `part_of(document) -> Part | None` and

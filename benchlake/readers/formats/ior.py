@@ -7,12 +7,12 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from benchlake.readers.formats.apart import differing
-from benchlake.readers.formats.reader import JsonReader, Reader, SheetReader, each, has_keys
+from benchlake.readers.formats.reader import JsonReader, Reader, each, has_keys
 from benchlake.readers.parsing.cells import decimal_mark, parse_number
 from benchlake.readers.parsing.document import Document
 from benchlake.readers.parsing.fields import messages, moment, number
 from benchlake.readers.parsing.shapes import check, shape
-from benchlake.readers.parsing.sheets import Sheet
+from benchlake.readers.parsing.sheets import Sheet, SheetReader
 from benchlake.readers.settings import config_of, settings
 from benchlake.results import Better, Problem, ProblemKind, Result, SampleBuilder, Samples
 

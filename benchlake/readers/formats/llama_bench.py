@@ -9,12 +9,12 @@ from typing import Any
 
 from benchlake.nights import LONGEST_PAUSE
 from benchlake.readers.formats.figures import NANOSECONDS, RATE, Figures
-from benchlake.readers.formats.reader import Reader, RecordsReader, SheetReader
+from benchlake.readers.formats.reader import Reader, RecordsReader
 from benchlake.readers.parsing.cells import decimal_mark, parse_number
 from benchlake.readers.parsing.document import Document
 from benchlake.readers.parsing.fields import facts, first_record, moment, number
 from benchlake.readers.parsing.shapes import shape
-from benchlake.readers.parsing.sheets import Sheet
+from benchlake.readers.parsing.sheets import Sheet, SheetReader
 from benchlake.readers.settings import Settings, config_of, split_settings, without
 from benchlake.results import Problem, Result
 

@@ -1,4 +1,4 @@
-"""Readers that are no module: for the usual kinds of file, and for a tool that has several outputs."""
+"""Readers that are no module: for JSON, and for a tool that has several outputs."""
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
@@ -6,7 +6,6 @@ from typing import Any
 
 from benchlake.readers.parsing.document import Document
 from benchlake.readers.parsing.shapes import check
-from benchlake.readers.parsing.sheets import IsHeader, has_header, sheets
 from benchlake.results import Result
 
 
@@ -40,21 +39,6 @@ class RecordsReader(JsonReader):
 
     def read(self, document: Document) -> list[Result]:
         return self.results(check(list(filter(self.fits, document.json_items)), self.shape), document)
-
-
-@dataclass(eq=False)
-class SheetReader:
-    """Gives `results` the CSV tables whose header is the tool's own."""
-
-    FORMAT: str
-    is_header: IsHeader
-    results: Callable[[Any, Document], list[Result]]
-
-    def recognise(self, document: Document) -> bool:
-        return has_header(document, self.is_header)
-
-    def read(self, document: Document) -> list[Result]:
-        return self.results(sheets(document, self.is_header), document)
 
 
 def each(result: Callable[[Any, Document], Result]) -> Callable[[Iterable[Any], Document], list[Result]]:

@@ -9,6 +9,7 @@ from typing import Any
 from benchlake.readers import memory
 from benchlake.readers.parsing.cells import is_number
 from benchlake.readers.parsing.document import Document
+from benchlake.results import Result
 
 _SEPARATORS = ",;\t|"
 _RULE_OR_COMMENT = re.compile(r"[-=:+|,;\s]*|#.*")
@@ -72,6 +73,21 @@ def sheets(document: Document, is_header: IsHeader) -> Iterator[Sheet]:
         sheet.above = above
         at, above = _fill(sheet, lines, at, document, is_header)
         yield sheet
+
+
+@dataclass(eq=False)
+class SheetReader:
+    """Gives `results` the CSV tables whose header is the tool's own."""
+
+    FORMAT: str
+    is_header: IsHeader
+    results: Callable[[Iterator[Sheet], Document], list[Result]]
+
+    def recognise(self, document: Document) -> bool:
+        return has_header(document, self.is_header)
+
+    def read(self, document: Document) -> list[Result]:
+        return self.results(sheets(document, self.is_header), document)
 
 
 def _fill(

@@ -4,10 +4,9 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable
 
-from benchlake.readers.formats.reader import SheetReader
 from benchlake.readers.parsing import cells
 from benchlake.readers.parsing.document import Document
-from benchlake.readers.parsing.sheets import Sheet
+from benchlake.readers.parsing.sheets import Sheet, SheetReader
 from benchlake.readers.settings import config_of
 from benchlake.results import Better, Result, SampleBuilder
 

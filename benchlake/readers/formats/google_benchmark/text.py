@@ -5,11 +5,11 @@ from itertools import takewhile
 from typing import Any
 
 from benchlake.readers.formats.google_benchmark.rows import NOT_METRICS, Entry, EntryColumns, mark_aggregates
-from benchlake.readers.formats.reader import Reader, SheetReader, each
+from benchlake.readers.formats.reader import Reader, each
 from benchlake.readers.parsing import cells
 from benchlake.readers.parsing.document import Document
 from benchlake.readers.parsing.shapes import BadContent
-from benchlake.readers.parsing.sheets import Sheet
+from benchlake.readers.parsing.sheets import Sheet, SheetReader
 from benchlake.results import Problem, Result
 
 _RUN_ON = re.compile(r"Run on \((\d+) X ([\d.,]+) MHz CPU")
