@@ -38,9 +38,10 @@ from benchlake.tasks import internals
 
 LOOPBACK = "127.0.0.1"
 _DRAIN_SECONDS = 10
-_NO_BLOCK_TYPES = dict.fromkeys(
-    (PREFECT_SERVER_REGISTER_BLOCKS_ON_START, PREFECT_SERVER_MEMOIZE_BLOCK_AUTO_REGISTRATION), False
-)
+_NO_BLOCK_TYPES: dict[Any, bool] = {
+    PREFECT_SERVER_REGISTER_BLOCKS_ON_START: False,
+    PREFECT_SERVER_MEMOIZE_BLOCK_AUTO_REGISTRATION: False,
+}
 """Only the UI's forms need them. Registering takes a second, and imports every Prefect plug-in."""
 
 

@@ -9,7 +9,7 @@ from typing import Any
 import typer
 
 from benchlake import __version__
-from benchlake.cli.common import BAD_INPUT, print_json, warn, with_common
+from benchlake.cli.common import BAD_INPUT, no_blas_threads, print_json, warn, with_common
 from benchlake.errors import BenchlakeError
 from benchlake.plumbing.garbage import collect_seldom
 
@@ -21,6 +21,8 @@ COMMANDS = (
     "investigate", "bisect", "pin", "fingerprint", "profile", "query", "report", "show", "withdraw", "check",
     "prune",
 )  # fmt: skip
+_READ_NO_INPUT = ("changes", "triage", "pin", "report", "show")
+_MEASURE_NOTHING = (*_READ_NO_INPUT, "inspect", "io", "query", "withdraw", "check", "prune")
 
 
 def _build(names: list[str]) -> typer.Typer:
@@ -45,10 +47,27 @@ def _command_first(arguments: list[str]) -> list[str]:
     return arguments
 
 
+class _NoPandas:
+    """Where it finds pandas, Arrow imports it just to know its types. That takes a fifth of a look-up."""
+
+    def find_spec(self, name: str, *_: object, **__: object) -> None:
+        if name == "pandas":
+            raise ModuleNotFoundError(name=name)
+
+
+def _start_quickly(command: str) -> None:
+    """Settings for the whole process."""
+    collect_seldom()
+    if command in _MEASURE_NOTHING:
+        no_blas_threads()
+    if command in _READ_NO_INPUT:  # another package's reader may need pandas
+        sys.meta_path.insert(0, _NoPandas())
+
+
 def main(argv: list[str] | None = None) -> None:
-    if argv is None:
-        collect_seldom()
     arguments = _command_first(sys.argv[1:] if argv is None else argv)
+    if argv is None and arguments:
+        _start_quickly(arguments[0])
     if arguments == ["--version"]:
         print(f"benchlake {__version__}")
         return

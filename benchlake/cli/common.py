@@ -3,6 +3,7 @@
 import inspect
 import json
 import math
+import os
 import sys
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -67,6 +68,14 @@ def with_common(command: Callable[..., int | None]) -> Callable[..., None]:
     run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
     run.__annotations__ = {p.name: p.annotation for p in parameters}
     return run
+
+
+def no_blas_threads() -> None:
+    """NumPy and SciPy each start them on import, and they spin on the CPU.
+
+    Never for a command that runs a benchmark, which would inherit the setting.
+    """
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 
 def to_json(value: Any) -> str:

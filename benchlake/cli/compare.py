@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from benchlake.cli.bisect import Build, SourceName, clean_exit_on_sigterm
-from benchlake.cli.common import Common, gate_status, print_json, warn
+from benchlake.cli.common import Common, gate_status, no_blas_threads, print_json, warn
 from benchlake.cli.options import Accept, Format, OnlyMachine, OnlySuite, OnlyVariant
 from benchlake.errors import UsageError
 
@@ -58,9 +58,8 @@ def command(
     """Compare the working tree with a commit, or two results, runs, commits or branches."""
     words = rest or []
     is_measuring = not words or context.obj[-len(words) - 1 :] == ["--", *words]
-    if not is_measuring:  # a benchmark would inherit the setting
-        # NumPy and SciPy each start BLAS threads on import, which spin on the CPU and are never needed here.
-        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    if not is_measuring:
+        no_blas_threads()
     from benchlake.compare.request.answer import compare_request
     from benchlake.judge.judgement import judge_answer
     from benchlake.render.step_summary import write_step_summary

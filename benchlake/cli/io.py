@@ -1,6 +1,5 @@
 """`benchlake io`."""
 
-import os
 import sys
 from typing import Annotated
 
@@ -24,8 +23,6 @@ def command(
     format: Annotated[Format, typer.Option(help="How to print the report.")] = Format.table,
 ) -> int:
     """Report throughput, accelerator utilisation, disks and CPU for each phase of an I/O run."""
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # more would only spin on the CPU
-
     from benchlake.io.blocks import run_blocks
     from benchlake.io.repeats import folder_blocks
     from benchlake.io.runs import read_io_runs

@@ -32,4 +32,4 @@ def command(
         incident, action = action, incident
     config = common.load_config()
     row = triage_incident(store := open_lake(config.lake), config, incident, action, note, days)
-    common.answer(LakeView(store, config).named(row), triage_blocks(row))
+    common.answer(common.json and LakeView(store, config).named(row), triage_blocks(row))

@@ -5,11 +5,11 @@ from a source may be used only while that version is the present one. A missing 
 sources, so a cache can cost time but never changes an answer.
 """
 
-import json
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
+import msgspec
 import pyarrow as pa
 
 from benchlake.errors import InputError
@@ -48,7 +48,7 @@ class Cache:
     ) -> None:
         """Without `data` the file is an index, which vouches for other files."""
         rows = pa.table({}) if data is None else data
-        metadata = {"sources": json.dumps(sources), "columns": json.dumps(_types(rows))}
+        metadata = {"sources": to_text(sources), "columns": to_text(_types(rows))}
         self.store.write(self.path, encode(rows, metadata, row_group_size))
 
 
@@ -61,11 +61,19 @@ def still_valid(held: Mapping[str, str], present: Mapping[str, str]) -> set[str]
     return {name for name, version in held.items() if present.get(name) == version}
 
 
+def to_text(sources: Sources) -> str:
+    return msgspec.json.encode(sources).decode()
+
+
+def from_text(text: str) -> Sources:
+    return msgspec.json.decode(text, type=Sources)
+
+
 def _types(data: pa.Table) -> dict[str, str]:
     return {field.name: str(field.type.id) for field in data.schema}
 
 
 def _parsed(metadata: Mapping[str, str], key: str) -> dict[str, str]:
-    with suppress(ValueError, TypeError):
-        return dict(json.loads(metadata.get(key, "{}")))
+    with suppress(msgspec.DecodeError):
+        return from_text(metadata.get(key, "{}"))
     return {}

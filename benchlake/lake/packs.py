@@ -8,7 +8,6 @@ Each pack is a cache whose sources are the small files. A reader takes from thei
 packs lack, or hold in another version.
 """
 
-import json
 import math
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -19,7 +18,7 @@ from typing import NamedTuple
 import pyarrow as pa
 
 from benchlake.errors import InputError
-from benchlake.lake.cache import Cache, Sources, still_valid
+from benchlake.lake.cache import Cache, Sources, from_text, still_valid, to_text
 from benchlake.lake.parquet import among, moves_for, path_of, read_moved, read_table
 from benchlake.lake.store import Store
 from benchlake.tables.spec import AnyTable
@@ -63,7 +62,7 @@ class Packs:
         known = dict(zip(indexed, index["sources"].to_pylist(), strict=True)) if index else {}
         valid = still_valid(indexed, versions)
         return {
-            path: json.loads(known[path]) if path in valid else Cache(self.store, path).sources()
+            path: from_text(known[path]) if path in valid else Cache(self.store, path).sources()
             for path in versions
         }
 
@@ -103,9 +102,9 @@ class Packs:
         packs |= self._append(
             [name for name in present if name not in placed], present, max(packs, default=None)
         )
-        versions = self._versions()
-        if self._index.sources() != versions:
-            self._index.write(versions, pa.table({"sources": [json.dumps(packs[path]) for path in versions]}))
+        versions = self._versions() if packs else {}
+        if versions and self._index.sources() != versions:
+            self._index.write(versions, pa.table({"sources": [to_text(packs[path]) for path in versions]}))
 
     def _refresh(self, path: str, present: Sources, rebuild: bool) -> Sources:
         held, data = Cache(self.store, path).read()

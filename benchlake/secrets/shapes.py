@@ -62,7 +62,9 @@ def _is_worth_scanning(data: bytes) -> bool:
     result differ only in their digits, so each shape is looked at once."""
     if len(data) > _HUGE or (len(data) > _LARGE and _scanner.cache_info().currsize):
         return True
-    shapes = b",".join(set(data.translate(_SHAPES).split(b",")))
+    shapes = data.translate(_SHAPES)
+    for separator in (b"}", b","):  # whole records first, which leaves far fewer cells
+        shapes = b",".join(set(shapes.split(separator)))
     return any(_random_words(shapes, 0, len(shapes)))
 
 

@@ -7,7 +7,9 @@ import pandas as pd
 import pytest
 
 from benchlake.cli import COMMANDS
+from tests.changes.histories import analysed, stepped
 from tests.support.installs import ROOT, copy_of_source, install, make_own_modules
+from tests.support.lakes import to_notify
 from tests.support.repository import commit, git
 from tests.support.results import write_result
 from tests.support.servers import running, wait_until
@@ -52,6 +54,15 @@ def test_quick_commands_import_neither_prefect_nor_pandas(arguments):
     )
     imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert done.returncode == 0 and "typer" in imported and not imported & {"prefect", "pandas"}
+
+
+def test_commands_that_read_only_the_lake_work_without_loading_pandas(tmp_path):
+    lake = analysed(tmp_path, {"sort": stepped(20, {10: 1.3})})
+    incident = to_notify(lake.store)[0]["incident_id"]
+    for words in (["changes"], ["show", incident], ["triage", incident, "mute"], ["pin", "main"], ["report"]):
+        command = [sys.executable, "-X", "importtime", "-m", "benchlake", *words, "--lake", lake.config.lake]
+        done = subprocess.run(command, capture_output=True, text=True)
+        assert done.returncode == 0 and done.stdout and "pandas.core" not in done.stderr, words
 
 
 @pytest.mark.parametrize("command", COMMANDS)

@@ -2,7 +2,19 @@
 
 import pytest
 
-from tests.readers.reading import BANDWIDTH, FLOPS, LOWER, RATE, SIZE, TIME, UNKNOWN, fixture, series
+from tests.readers.reading import (
+    BANDWIDTH,
+    FLOPS,
+    LOWER,
+    RATE,
+    SIZE,
+    TIME,
+    UNKNOWN,
+    fixture,
+    results_in,
+    series,
+    text_of,
+)
 
 SHARE = ("%", "lower")
 # Each file's format and number of series, then some series: benchmark, metric, parameters, values, meaning.
@@ -122,3 +134,8 @@ def test_each_tool(name):
 def test_the_outputs_of_one_tool_give_the_same_series(names):
     first, *others = ({one[:3] + one[4:] for one in series(fixture(name))} for name in names)
     assert first and all(other == first for other in others)
+
+
+def test_an_empty_cell_of_llama_bench_is_no_setting():
+    emptied = results_in(text_of("llama-bench.csv").replace('"0.00"', '""'))
+    assert list(series(emptied)) == list(series(fixture("llama-bench.csv")))

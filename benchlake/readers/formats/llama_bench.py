@@ -142,7 +142,7 @@ def _from_sheets(sheets: Iterable[Sheet], document: Document) -> list[Result]:
         ]
         mark = decimal_mark((row["avg_ts"] for row in table), sheet.separator, document.settings.decimal)
         for at, row in enumerate(table):
-            numeric = [key for key in row if key.startswith(_NUMBERS) and "/" not in row[key]]
+            numeric = [key for key in row if key.startswith(_NUMBERS) and row[key] and "/" not in row[key]]
             with document.at(sheet.place(at)):
                 numbers = {key: parse_number(row[key], mark)[0] for key in numeric}
             if row["model_type"]:  # else it is a spreadsheet's total
