@@ -8,7 +8,7 @@ if TYPE_CHECKING:
     from benchlake.errors import BenchlakeError
     from benchlake.io.postprocessor import DLIOPostProcessor
     from benchlake.lake.frames import Lake
-    from benchlake.recording import record
+    from benchlake.metrics.recording import record
 
 __version__ = "0.1.0"
 __all__ = ["BenchlakeError", "BenchmarkComparison", "BenchmarkReport", "DLIOPostProcessor", "Lake", "record"]
@@ -20,7 +20,7 @@ _HOMES = {
     "BenchmarkReport": "benchlake.compare.benchmark_report",
     "DLIOPostProcessor": "benchlake.io.postprocessor",
     "Lake": "benchlake.lake.frames",
-    "record": "benchlake.recording",
+    "record": "benchlake.metrics.recording",
 }
 
 

@@ -4,12 +4,12 @@ from typing import Any, cast
 
 from prefect.futures import PrefectFuture
 
-from benchlake.collection import Collection
 from benchlake.compare.update import update_comparisons
 from benchlake.config import Config
 from benchlake.incidents.update import update_incidents
 from benchlake.lake import open_lake
 from benchlake.lake.update import update_history
+from benchlake.nights.collection import Collection
 from benchlake.tasks.common import heavy_task, progress
 
 

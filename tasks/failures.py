@@ -7,8 +7,8 @@ from typing import Any
 from prefect.client.schemas.objects import State
 from prefect.states import Failed
 
-from benchlake.collection import Failure
 from benchlake.errors import BenchlakeError
+from benchlake.nights.collection import Failure
 from benchlake.plumbing.units import plural
 from benchlake.render.names import last_words
 from benchlake.render.terminal import visible

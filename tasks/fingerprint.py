@@ -10,7 +10,6 @@ from prefect.states import Completed
 from benchlake.collect.models import sources_for
 from benchlake.collect.plan import Plan, plan_collection
 from benchlake.collect.stage import Staged
-from benchlake.collection import Collection
 from benchlake.config import Config
 from benchlake.config.model import absolute
 from benchlake.config.sources import LabelSettings
@@ -19,6 +18,7 @@ from benchlake.lake import open_lake
 from benchlake.lake.parquet import read_rows
 from benchlake.models.blocks import changed_models_blocks, fingerprint_blocks, history_blocks
 from benchlake.models.history import Models
+from benchlake.nights.collection import Collection
 from benchlake.plumbing.units import plural
 from benchlake.render.blocks import Bullets, Heading
 from benchlake.tables.models import FINGERPRINTS

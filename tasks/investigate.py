@@ -3,13 +3,13 @@
 import time
 from functools import partial
 
-from benchlake.collection import Collection
 from benchlake.config import Config
 from benchlake.incidents.blocks import investigation_blocks
 from benchlake.investigate.cases import Case, case_of_incident, cases_of_night
 from benchlake.investigate.steps import take_step
 from benchlake.judge.view import LakeView
 from benchlake.lake import open_lake
+from benchlake.nights.collection import Collection
 from benchlake.secrets import redact
 from benchlake.tasks.common import heavy_task, progress, retried_task, show_artifact, single_try_task
 

@@ -24,12 +24,12 @@ from prefect.client.orchestration import get_client
 from prefect.runtime import deployment
 from prefect.settings import get_current_settings
 
-from benchlake.collection import Collection
 from benchlake.config import Config, load_config
 from benchlake.errors import InputError
 from benchlake.lake import open_lake
 from benchlake.lake.journal import record_collection
 from benchlake.measure.exclusive import one_night
+from benchlake.nights.collection import Collection
 from benchlake.plumbing.ids import digest
 from benchlake.secrets import redact
 from benchlake.tasks.common import retried_task

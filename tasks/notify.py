@@ -6,10 +6,10 @@ from functools import partial
 
 from prefect.blocks.abstract import NotificationBlock
 
-from benchlake.collection import Collection
 from benchlake.config import Config
 from benchlake.errors import UsageError
 from benchlake.lake import open_lake
+from benchlake.nights.collection import Collection
 from benchlake.notify import delivery
 from benchlake.notify.messages import Message
 from benchlake.notify.targets import Target, split_long_messages, url_targets

@@ -6,11 +6,11 @@ from typing import Any, cast
 from prefect.states import Completed
 from prefect.utilities.annotations import quote
 
-from benchlake.collection import Collection
 from benchlake.config import Config
 from benchlake.errors import UsageError
 from benchlake.lake import open_lake
 from benchlake.lake.journal import join_shards, latest_collection
+from benchlake.nights.collection import Collection
 from benchlake.plumbing.units import plural
 from benchlake.render.step_summary import write_step_summary
 from benchlake.report.publish import Summary, publish

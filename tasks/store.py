@@ -15,11 +15,11 @@ from benchlake.collect.models import stage_models
 from benchlake.collect.plan import Inputs, Plan
 from benchlake.collect.shipping import clear_shipped, ship
 from benchlake.collect.stage import Staged, stage_in_lake, stage_items
-from benchlake.collection import Collection
 from benchlake.config.sources import Source
 from benchlake.lake import open_lake
 from benchlake.lake.writers import collecting
 from benchlake.measure.exclusive import heavy_work
+from benchlake.nights.collection import Collection
 from benchlake.plumbing.units import plural
 from benchlake.plumbing.workers import Workers
 from benchlake.tasks.common import as_is, heavy_task, progress, retried_task

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from benchlake.lake import Store, journal, order
 from benchlake.lake.events import read_events
 from benchlake.lake.parquet import path_of
-from benchlake.nights import is_future
+from benchlake.nights.times import is_future
 from benchlake.tables.core import EVENTS
 from benchlake.tables.runs import Run
 

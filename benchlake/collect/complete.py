@@ -18,13 +18,13 @@ from benchlake.collect.rerun import left_unjudged
 from benchlake.collect.rows import commit_rows, relabel
 from benchlake.collect.sides import SideMaker
 from benchlake.collect.stage import Staged, duplicate
-from benchlake.collection import Collection, Failure
 from benchlake.lake import Store
 from benchlake.lake.journal import record_collection
 from benchlake.lake.measured import complete_run, discard_aside, file_of, replace_runs, stored_run
 from benchlake.lake.order import in_history_order
 from benchlake.lake.parquet import encode
 from benchlake.lake.runs import group_tracks
+from benchlake.nights.collection import Collection, Failure
 from benchlake.secrets import redact
 from benchlake.tables.core import COMMITS
 from benchlake.tables.runs import Run

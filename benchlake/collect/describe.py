@@ -11,8 +11,8 @@ from benchlake.collect.labels import NAMES, label
 from benchlake.collect.marks import FIRST_PART, PARTS, TAG
 from benchlake.collect.plan import Plan
 from benchlake.collect.rows import tables_of
-from benchlake.collection import Output
 from benchlake.lake.raw import RawInput
+from benchlake.nights.collection import Output
 from benchlake.plumbing.ids import digest
 from benchlake.results import UNCOMMITTED, Result
 from benchlake.tables.runs import ProblemRow, Run

@@ -8,7 +8,7 @@ from functools import cache, cached_property
 from typing import NamedTuple
 
 from benchlake.config.model import USUAL_DEFAULT_BRANCHES
-from benchlake.nights import CLOCK_SLACK
+from benchlake.nights.times import CLOCK_SLACK
 from benchlake.secrets import redact_result
 
 _LOG_LENGTH = 100

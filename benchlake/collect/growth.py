@@ -8,7 +8,7 @@ from datetime import datetime
 from benchlake.errors import InputError
 from benchlake.lake import Store
 from benchlake.lake.raw import read_raw
-from benchlake.nights import LONGEST_PAUSE
+from benchlake.nights.times import LONGEST_PAUSE
 from benchlake.readers import Bundle
 from benchlake.readers.inputs.archives import is_packed
 from benchlake.results import Result

@@ -7,11 +7,11 @@ from typing import Any
 from benchlake.collect.complete import Collector
 from benchlake.collect.plan import find_inputs, plan_collection
 from benchlake.collect.stage import Staged, stage_items
-from benchlake.collection import Collection
 from benchlake.config import Config
 from benchlake.config.sources import LabelSettings
 from benchlake.lake import open_lake
 from benchlake.lake.writers import collecting
+from benchlake.nights.collection import Collection
 
 
 def collect_paths(

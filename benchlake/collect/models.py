@@ -7,7 +7,6 @@ from pathlib import Path
 
 from benchlake.collect.plan import Plan, reason_of
 from benchlake.collect.stage import Staged, Stager
-from benchlake.collection import Failure
 from benchlake.config import Config
 from benchlake.config.sources import Source
 from benchlake.errors import InputError
@@ -17,6 +16,7 @@ from benchlake.models.discovery import UNREAD, search
 from benchlake.models.files import printable
 from benchlake.models.rows import caveat, read_model
 from benchlake.models.upgrade import WHOLE
+from benchlake.nights.collection import Failure
 from benchlake.plumbing.ids import digest
 from benchlake.results import Problem, Result, SampleBuilder, columns_of
 from benchlake.secrets import redact

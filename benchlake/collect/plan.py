@@ -11,7 +11,6 @@ from benchlake import readers
 from benchlake.collect.edits import base_checkout, edits_in
 from benchlake.collect.growth import last_inputs
 from benchlake.collect.labels import Surroundings, checkout_of, given_labels, look_around, parse_time
-from benchlake.collection import CollectionKind, Failure, Output
 from benchlake.config import Config
 from benchlake.config.model import absolute
 from benchlake.config.reading import ReadSettings
@@ -20,6 +19,7 @@ from benchlake.errors import InputError, StorageError, UsageError
 from benchlake.lake import open_store
 from benchlake.lake.pruned import why_gone
 from benchlake.lake.runs import stored_runs
+from benchlake.nights.collection import CollectionKind, Failure, Output
 from benchlake.plumbing.sharding import check_shard, take_shard
 from benchlake.results import UNCOMMITTED
 from benchlake.secrets import redact

@@ -9,7 +9,7 @@ from benchlake.lake import Store
 from benchlake.lake.journal import newest_first
 from benchlake.lake.parquet import read_table
 from benchlake.lake.runs import stored_runs
-from benchlake.nights import SAME_NIGHT
+from benchlake.nights.times import SAME_NIGHT
 from benchlake.tables.core import SUMMARIES
 from benchlake.tables.runs import Run, Track
 

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from datetime import datetime
 
-from benchlake.nights import LONGEST_NIGHT, LONGEST_PAUSE
+from benchlake.nights.times import LONGEST_NIGHT, LONGEST_PAUSE
 from benchlake.plumbing.ids import digest
 from benchlake.tables.runs import Run, Track
 

@@ -20,13 +20,13 @@ from benchlake.collect.preview import finish
 from benchlake.collect.replace import Replacer, inherit
 from benchlake.collect.rows import tables_of, write_rows
 from benchlake.collect.upgrade.continuity import Continuity
-from benchlake.collection import Failure, FailureKind, Skipped
 from benchlake.errors import InputError, StillWriting, UnknownFormat
 from benchlake.lake import Store, open_lake
 from benchlake.lake.measured import stored_run
 from benchlake.lake.pruned import PruneWatch, record_return
 from benchlake.lake.raw import RawInput, read_raw
 from benchlake.lake.runs import withdrawn_ids
+from benchlake.nights.collection import Failure, FailureKind, Skipped
 from benchlake.plumbing.garbage import no_collector
 from benchlake.results import Result
 from benchlake.tables.runs import Run

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from benchlake.compare.figures import ENOUGH_RUNS
 from benchlake.config import Config
 from benchlake.lake.runs import Side, group_tracks
-from benchlake.nights import SAME_NIGHT
+from benchlake.nights.times import SAME_NIGHT
 from benchlake.tables.runs import Run, Track
 
 

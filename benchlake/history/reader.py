@@ -23,7 +23,7 @@ from benchlake.lake.parquet import among, read_table, rows, to_arrow
 from benchlake.lake.runs import Side, Snapshot, group_tracks, snapshot_of
 from benchlake.lake.series import read_series
 from benchlake.lake.store import Store
-from benchlake.nights import SAME_NIGHT, usual_gap
+from benchlake.nights.times import SAME_NIGHT, usual_gap
 from benchlake.plumbing.ids import digest
 from benchlake.results import Output
 from benchlake.tables.core import OUTPUTS, SERIES, SUMMARIES, SeriesRow

@@ -10,7 +10,7 @@ from benchlake.changes.episodes import Point, Step, is_most
 from benchlake.incidents.grouping import Incident
 from benchlake.lake.history import positions
 from benchlake.lake.parquet import among
-from benchlake.nights import SAME_NIGHT
+from benchlake.nights.times import SAME_NIGHT
 from benchlake.tables.runs import Run, Track
 
 

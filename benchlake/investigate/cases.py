@@ -4,7 +4,6 @@ import uuid
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 
-from benchlake.collection import Collection
 from benchlake.config import Config
 from benchlake.config.compare import CompareSettings
 from benchlake.config.sources import Source
@@ -22,6 +21,7 @@ from benchlake.judge.view import LakeView
 from benchlake.lake import Store
 from benchlake.lake.parquet import among, rows
 from benchlake.measure.interleave import SeriesKey
+from benchlake.nights.collection import Collection
 from benchlake.tables.changes import ChangeRow, IncidentRow
 from benchlake.tables.core import SERIES
 from benchlake.tables.investigations import Investigation

@@ -3,10 +3,10 @@
 from collections.abc import Iterator, Sequence
 from datetime import datetime
 
-from benchlake.collection import Collection, Failure
 from benchlake.judge.view import LakeView
 from benchlake.lake.runs import Side
-from benchlake.nights import LAST_NIGHT
+from benchlake.nights.collection import Collection, Failure
+from benchlake.nights.times import LAST_NIGHT
 from benchlake.tables.comparisons import ComparisonRow
 from benchlake.tables.runs import Run
 

@@ -8,7 +8,6 @@ from typing import NamedTuple
 
 from benchlake.changes.listing import NoisySeries, noisy_among
 from benchlake.collect.upgrade.continuity import read_otherwise
-from benchlake.collection import Collection
 from benchlake.compare.broken import Broken, broken_benchmarks
 from benchlake.compare.budgets import Spending, spendings, unmatched
 from benchlake.compare.settings import changed_config, changed_hardware
@@ -24,6 +23,7 @@ from benchlake.judge.view import LakeView
 from benchlake.lake.parquet import among, rows
 from benchlake.lake.runs import Side
 from benchlake.models.history import ModelChange
+from benchlake.nights.collection import Collection
 from benchlake.results import Problem
 from benchlake.tables.changes import CHANGES, INCIDENTS, ChangeVerdict, IncidentRow, IncidentStatus
 from benchlake.tables.columns import OfSeries

@@ -5,14 +5,14 @@ from dataclasses import replace
 from datetime import timedelta
 from itertools import islice
 
-from benchlake.collection import Collection, Failure
 from benchlake.judge.failures import standing_failures
 from benchlake.judge.findings import Findings
 from benchlake.judge.selection import Selection
 from benchlake.judge.view import LakeView
 from benchlake.lake.journal import join_shards, newest_first
 from benchlake.lake.runs import Side
-from benchlake.nights import LAST_NIGHT, usual_gap
+from benchlake.nights.collection import Collection, Failure
+from benchlake.nights.times import LAST_NIGHT, usual_gap
 from benchlake.tables.runs import Track
 
 _RETIRED_AFTER = timedelta(days=14)

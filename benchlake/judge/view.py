@@ -22,7 +22,7 @@ from benchlake.lake.parquet import among, names_in, read_table, rows
 from benchlake.lake.runs import Side
 from benchlake.lake.series import of_track
 from benchlake.models.history import Models
-from benchlake.nights import LAST_NIGHT
+from benchlake.nights.times import LAST_NIGHT
 from benchlake.render.names import few, place_name
 from benchlake.tables.changes import CHANGES, INCIDENTS, NOISE, ChangeRow, IncidentRow
 from benchlake.tables.columns import key_of

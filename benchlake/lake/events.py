@@ -9,7 +9,7 @@ from datetime import UTC, datetime
 from benchlake.lake.parquet import encode, path_of, to_arrow
 from benchlake.lake.small_tables import read_small_rows
 from benchlake.lake.store import Store
-from benchlake.nights import is_future
+from benchlake.nights.times import is_future
 from benchlake.plumbing.ids import digest
 from benchlake.secrets import redact_result
 from benchlake.tables.core import EVENTS, Event, EventKind

@@ -6,10 +6,10 @@ from datetime import UTC, datetime
 
 import msgspec
 
-from benchlake.collection import Collection, Failure
 from benchlake.lake.parquet import encode, path_of, to_arrow
 from benchlake.lake.store import Store
-from benchlake.nights import LAST_NIGHT, LONGEST_NIGHT, LONGEST_PAUSE, is_future
+from benchlake.nights.collection import Collection, Failure
+from benchlake.nights.times import LAST_NIGHT, LONGEST_NIGHT, LONGEST_PAUSE, is_future
 from benchlake.plumbing.ids import digest
 from benchlake.tables.core import FAILURES
 

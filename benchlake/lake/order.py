@@ -15,7 +15,7 @@ import pyarrow as pa
 from benchlake.lake.cache import Cache, Sources, revisions, still_valid
 from benchlake.lake.parquet import among, read_table, records
 from benchlake.lake.store import Store
-from benchlake.nights import CLOCK_SLACK, ZONE_SLACK
+from benchlake.nights.times import CLOCK_SLACK, ZONE_SLACK
 from benchlake.plumbing.ids import digest
 from benchlake.tables.core import COMMITS
 from benchlake.tables.runs import Run, Track

@@ -12,15 +12,15 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Literal
 
-from benchlake.collection import Output
 from benchlake.config import Config
 from benchlake.config.reading import ReadSettings
 from benchlake.config.sources import Source
 from benchlake.environment.host import passing_facts
 from benchlake.errors import InputError, UnknownFormat
 from benchlake.measure import process
+from benchlake.metrics.recording import FOLDER_VARIABLE
+from benchlake.nights.collection import Output
 from benchlake.readers import Bundle, read_path, without_secrets
-from benchlake.recording import FOLDER_VARIABLE
 from benchlake.results import Result
 from benchlake.secrets import expand, redact, remember, remember_options
 

@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from benchlake.collection import Failure, Output
 from benchlake.config import Config
 from benchlake.config.sources import Source
 from benchlake.environment.gpus import gpu_facts
@@ -18,6 +17,7 @@ from benchlake.measure.exclusive import measuring
 from benchlake.measure.executions import Execution, NoResult, SourceCommand
 from benchlake.measure.interleave import Rule, observation_of, shuffled_round
 from benchlake.measure.interpreter import packages_of
+from benchlake.nights.collection import Failure, Output
 from benchlake.secrets import expand, redact
 
 _VERSION_SECONDS = 60

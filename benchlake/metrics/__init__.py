@@ -2,7 +2,7 @@
 
 `cells` has the three kinds of metric, `catalogue` lists the metrics, and `timers` fills them around a real
 checkpoint. `snapshots` and `prometheus` export them, `ranks` and `jobs` join a job's processes, and `forms`
-has the text that the gauges hold.
+has the text that the gauges hold. `recording` saves any other result of a script.
 """
 
 from benchlake.metrics.catalogue import (

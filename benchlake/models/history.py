@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal, NamedTuple
 
-from benchlake.collection import Collection
 from benchlake.errors import InputError
 from benchlake.lake import Store
 from benchlake.lake.journal import read_collection
@@ -16,7 +15,8 @@ from benchlake.lake.parquet import read_rows, read_table, records
 from benchlake.lake.runs import Side, group_tracks, read_runs
 from benchlake.models import upgrade
 from benchlake.models.differences import Difference, diff, in_words
-from benchlake.nights import LONGEST_PAUSE
+from benchlake.nights.collection import Collection
+from benchlake.nights.times import LONGEST_PAUSE
 from benchlake.tables.models import FINGERPRINTS, FORMAT, FingerprintRow
 from benchlake.tables.runs import Run, Track
 

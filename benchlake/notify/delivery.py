@@ -5,7 +5,6 @@ from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime
 
-from benchlake.collection import Collection
 from benchlake.config import Config
 from benchlake.config.notify import NotifySettings
 from benchlake.errors import BenchlakeError
@@ -13,6 +12,7 @@ from benchlake.judge.scope import of_collection
 from benchlake.judge.view import LakeView
 from benchlake.lake import Store, open_lake
 from benchlake.lake.events import read_events, record_event
+from benchlake.nights.collection import Collection
 from benchlake.notify import incidents, news
 from benchlake.notify.messages import Message, News, compose
 from benchlake.notify.outbox import Outbox

@@ -4,14 +4,14 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from zoneinfo import ZoneInfo
 
-from benchlake.collection import Collection
 from benchlake.compare.blocks import output_text
 from benchlake.config import Config
 from benchlake.judge.findings import Findings
 from benchlake.judge.succession import Succession
 from benchlake.lake import Store
 from benchlake.lake.journal import join_shards, newest_first
-from benchlake.nights import SAME_NIGHT
+from benchlake.nights.collection import Collection
+from benchlake.nights.times import SAME_NIGHT
 from benchlake.notify.messages import News
 from benchlake.plumbing.ids import digest
 from benchlake.plumbing.units import plural

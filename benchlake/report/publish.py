@@ -2,13 +2,13 @@
 
 from datetime import UTC, datetime
 
-from benchlake.collection import Collection
 from benchlake.config import Config
 from benchlake.judge.scope import of_collection, of_lake, of_selection
 from benchlake.judge.selection import Selection
 from benchlake.judge.view import LakeView
 from benchlake.lake import Store
 from benchlake.lake.journal import join_shards, latest_collection, read_collection
+from benchlake.nights.collection import Collection
 from benchlake.render.markdown import to_markdown
 from benchlake.report.prometheus import to_prometheus
 from benchlake.report.site import archive

@@ -22,7 +22,7 @@ from benchlake.lake.replacing import FOLDER, staged_files
 from benchlake.lake.runs import stored_runs, withdrawn_ids
 from benchlake.lake.small_tables import lost_rows, rolled_up_row
 from benchlake.lake.writers import alone, is_collecting
-from benchlake.nights import is_future
+from benchlake.nights.times import is_future
 from benchlake.tables.catalog import TABLES
 from benchlake.tables.core import COMMITS, EVENTS, SAMPLES, SUMMARIES
 from benchlake.tables.io import IO_STEPS

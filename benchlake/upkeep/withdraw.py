@@ -8,7 +8,6 @@ from dataclasses import dataclass, replace
 from itertools import pairwise
 
 from benchlake.collect.upgrade.continuity import Continuity
-from benchlake.collection import Collection
 from benchlake.config import Config
 from benchlake.lake import MARKER, Store, open_store
 from benchlake.lake.events import read_events
@@ -18,6 +17,7 @@ from benchlake.lake.pruned import Pruned, pruning, record_pruning
 from benchlake.lake.runs import find_run_id, group_tracks, read_runs, stored_runs, withdrawn_ids
 from benchlake.lake.series import read_series
 from benchlake.lake.small_tables import erase_copies
+from benchlake.nights.collection import Collection
 from benchlake.report.publish import publish, redraw_forgotten
 from benchlake.report.site import archive
 from benchlake.tables.runs import RUNS, Run

@@ -4,8 +4,8 @@ import logging
 
 import pytest
 
-from benchlake.collection import Failure
 from benchlake.config.notify import NotifySettings
+from benchlake.nights.collection import Failure
 from tests.support.lakes import LakeBuilder
 from tests.support.webhooks import TOKEN, webhook
 

@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import pytest
 
-from benchlake.collection import Failure
 from benchlake.config.notify import NotifySettings, Route
+from benchlake.nights.collection import Failure
 from benchlake.notify.delivery import notify_night
 from benchlake.notify.life import report_stages
 from benchlake.notify.targets import url_targets

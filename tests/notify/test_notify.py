@@ -8,12 +8,12 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from benchlake.collection import Failure
 from benchlake.compare.update import update_comparisons
 from benchlake.config.compare import CompareSettings
 from benchlake.config.notify import NotifySettings
 from benchlake.incidents.update import update_incidents
 from benchlake.lake.events import read_events
+from benchlake.nights.collection import Failure
 from benchlake.notify.delivery import notify_crash, notify_night
 from benchlake.notify.messages import News, compose
 from benchlake.notify.outbox import Outbox

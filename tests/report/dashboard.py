@@ -9,10 +9,10 @@ from benchlake.collect.complete import Collector
 from benchlake.collect.ingest import collect_paths
 from benchlake.collect.models import stage_models
 from benchlake.collect.plan import plan_collection
-from benchlake.collection import Failure
 from benchlake.compare.pins import pin
 from benchlake.config import load_config
 from benchlake.config.sources import Source
+from benchlake.nights.collection import Failure
 from benchlake.tables.runs import Track
 from tests.conftest import ROOT
 from tests.report.published import Published, noisy, text

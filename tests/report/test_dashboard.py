@@ -8,10 +8,10 @@ from datetime import timedelta
 
 import pytest
 
-from benchlake.collection import Failure
 from benchlake.incidents.table import read_incidents
 from benchlake.incidents.triage import triage_incident
 from benchlake.lake import open_store
+from benchlake.nights.collection import Failure
 from benchlake.plumbing.units import SCALES, format_value
 from benchlake.report.site.assets import static
 from tests.report.dashboard import (

@@ -9,12 +9,12 @@ import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 from benchlake.collect.ingest import collect_paths
-from benchlake.collection import Failure
 from benchlake.errors import StorageError, UsageError
 from benchlake.judge.view import LakeView
 from benchlake.lake import open_store
 from benchlake.lake.folder import FolderStore
 from benchlake.lake.measured import withdraw_runs
+from benchlake.nights.collection import Failure
 from benchlake.report.publish import publish
 from tests.conftest import ROOT
 from tests.report.published import noisy

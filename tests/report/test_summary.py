@@ -4,9 +4,9 @@ from dataclasses import replace
 
 import pytest
 
-from benchlake.collection import Failure, Skipped
 from benchlake.config import load_config
 from benchlake.incidents.triage import triage_incident
+from benchlake.nights.collection import Failure, Skipped
 from benchlake.render.blocks import Heading
 from benchlake.render.terminal import to_text
 from benchlake.results import Problem

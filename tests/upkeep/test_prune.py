@@ -14,7 +14,6 @@ from benchlake.collect.complete import Collector
 from benchlake.collect.ingest import collect_paths
 from benchlake.collect.plan import find_inputs, plan_collection
 from benchlake.collect.stage import Stager, stage_items
-from benchlake.collection import Output
 from benchlake.compare.pins import pin
 from benchlake.config import load_config
 from benchlake.config.sources import LabelSettings
@@ -25,6 +24,7 @@ from benchlake.lake.folder import FolderStore
 from benchlake.lake.measured import withdraw_runs
 from benchlake.lake.raw import keep_log
 from benchlake.lake.runs import group_sides, read_runs
+from benchlake.nights.collection import Output
 from benchlake.tables.catalog import TABLES
 from benchlake.tables.investigations import Investigation
 from benchlake.upkeep.check import check_lake

@@ -19,7 +19,7 @@ from benchlake.errors import UsageError
 from benchlake.history.dates import is_date, span_of
 from benchlake.history.reader import History
 from benchlake.lake.runs import Side, group_sides
-from benchlake.nights import SAME_NIGHT
+from benchlake.nights.times import SAME_NIGHT
 from benchlake.results import Problem
 from benchlake.tables.comparisons import ComparisonRow
 from benchlake.tables.runs import Run, Track

@@ -11,10 +11,11 @@ from typing import Literal, NamedTuple, Protocol
 
 import msgspec
 
-from benchlake import collection, results
+from benchlake import results
 from benchlake.errors import BenchlakeError
 from benchlake.measure.exclusive import measuring
 from benchlake.measure.interleave import Observation, shuffled_round
+from benchlake.nights import collection
 from benchlake.plumbing.atomic import write_whole
 from benchlake.plumbing.units import plural
 

@@ -7,12 +7,12 @@ import uuid
 from datetime import datetime
 from pathlib import Path
 
-from benchlake.collection import Failure, Output
 from benchlake.config import Config
 from benchlake.environment.host import passing_facts, steady_facts
 from benchlake.errors import InputError
 from benchlake.measure import process
 from benchlake.measure.builtin.storage import scratch_in
+from benchlake.nights.collection import Failure, Output
 
 STEADY_ALLOCATOR = {"MALLOC_MMAP_THRESHOLD_": str(2**25), "MALLOC_TRIM_THRESHOLD_": str(2**30)}
 """Else glibc gives each batch's memory back and faults it in again, at a cost that depends on the thread."""

@@ -10,7 +10,7 @@ from dataclasses import replace
 from typing import Protocol
 
 from benchlake.environment.software import PACKAGES, VARIABLES, entries_of
-from benchlake.nights import LONGEST_PAUSE
+from benchlake.nights.times import LONGEST_PAUSE
 from benchlake.readers.formats.naming import lasting
 from benchlake.readers.settings import is_setting
 from benchlake.results import Params, Result, output_tables

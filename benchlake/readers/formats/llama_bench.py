@@ -7,7 +7,7 @@ from datetime import datetime
 from functools import partial
 from typing import Any
 
-from benchlake.nights import LONGEST_PAUSE
+from benchlake.nights.times import LONGEST_PAUSE
 from benchlake.readers.formats.figures import NANOSECONDS, RATE, Figures
 from benchlake.readers.formats.reader import Reader, RecordsReader
 from benchlake.readers.parsing.cells import decimal_mark, parse_number

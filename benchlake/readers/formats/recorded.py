@@ -2,12 +2,12 @@
 
 from typing import Any
 
+from benchlake.metrics.recording import LABELS, MARK, VERSION
 from benchlake.readers.formats.figures import Figures
 from benchlake.readers.parsing.document import Document
 from benchlake.readers.parsing.fields import moment
 from benchlake.readers.parsing.quantities import parse_unit
 from benchlake.readers.parsing.shapes import BadContent, shape
-from benchlake.recording import LABELS, MARK, VERSION
 from benchlake.results import Better, Problem, Result
 
 FORMAT = "benchlake-record"

@@ -15,7 +15,7 @@ from benchlake.history.hardware import kind_of
 from benchlake.judge.view import LakeView
 from benchlake.lake.parquet import among, rows
 from benchlake.lake.runs import Side
-from benchlake.nights import SAME_NIGHT
+from benchlake.nights.times import SAME_NIGHT
 from benchlake.plumbing.ids import digest
 from benchlake.plumbing.units import plural
 from benchlake.render.changes import change_text, is_speed

@@ -7,7 +7,6 @@ from typing import Any
 
 from markupsafe import Markup
 
-from benchlake.collection import Failure
 from benchlake.errors import InputError
 from benchlake.io.blocks import KINDS, io_blocks
 from benchlake.io.repeats import failed_blocks, repeat_blocks
@@ -18,6 +17,7 @@ from benchlake.lake.parquet import read_rows, read_table, rows
 from benchlake.lake.runs import Side
 from benchlake.models.blocks import by_model, differences_grid, fingerprint_blocks, history_blocks
 from benchlake.models.history import ModelChange
+from benchlake.nights.collection import Failure
 from benchlake.pipelines.blocks import pipeline_blocks, typical_edges
 from benchlake.plumbing.ids import digest
 from benchlake.render.blocks import Block, Bullets, Heading, Paragraph, Preformatted, Text

@@ -7,7 +7,7 @@ from statistics import median_low
 
 from benchlake.lake import Store
 from benchlake.lake.journal import collection_ids, read_collection
-from benchlake.nights import LONGEST_PAUSE, ZONE_SLACK
+from benchlake.nights.times import LONGEST_PAUSE, ZONE_SLACK
 from benchlake.tables.runs import RUNS, Run
 
 _RESET_BEFORE = datetime(2002, 1, 1, tzinfo=UTC)

@@ -1,0 +1,1 @@
+"""What a night is: the records of its `collection`, and the `times` that bound it."""
