@@ -26,6 +26,8 @@ _PAUSES = (0.1, 0.2, 0.4, 0.8)
 _PASSING_STATUSES = (408, 409, 429)
 """409 says that another write was under way, not that it succeeded."""
 _NOT_IMPLEMENTED = 501
+_probed: set[str] = set()
+"""The locations that honour conditional writes. Each task opens its own store, and one probe is enough."""
 Answer = TypeVar("Answer")
 
 
@@ -42,7 +44,6 @@ class S3Store(Store):
             raise UsageError("an s3:// address takes no credentials or port; use the AWS_* variables")
         self._prefix = f"{prefix}/" if prefix else ""
         self._client = self._connect(retries=0)  # `_retried` does the retrying
-        self._honours_conditions = False
 
     @cached_property
     def filesystem(self) -> Any:
@@ -160,7 +161,7 @@ class S3Store(Store):
 
     def _check_conditions(self) -> None:
         """Some servers accept a conditional write and ignore its condition."""
-        if self._honours_conditions:
+        if self.location in _probed:
             return
         path = f"{LOCKS}/probe-{uuid.uuid4().hex}"
         self.write(path, b"")
@@ -173,7 +174,7 @@ class S3Store(Store):
                     )
         finally:
             self.delete(path)
-        self._honours_conditions = True
+        _probed.add(self.location)
 
     def _head(self, path: str) -> _Head:
         with suppress(FileNotFoundError), self._explained("read", path):
