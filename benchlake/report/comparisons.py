@@ -12,6 +12,7 @@ from benchlake.render.tables import group_name, series_names, table_blocks
 from benchlake.report import sections
 from benchlake.report.judged import overview
 from benchlake.report.screen import Section
+from benchlake.results import FAILED_REQUESTS
 from benchlake.tables.comparisons import ComparisonRow
 
 _MOST_IN_FULL = 4
@@ -51,7 +52,8 @@ def _brief(found: Findings, comparisons: Sequence[Comparison]) -> list[str]:
         against = f" against {one.against}" if one.against else ""
         place = places[one.side.track] + against
         where = f" ({place.strip()})" if place else ""
-        groups = compared.fold_rows(row for row in in_order(one.rows) if not is_quiet(row))[:_MOST_IN_BRIEF]
+        telling = (row for row in in_order(one.rows) if not is_quiet(row) and not _none_failed(row))
+        groups = compared.fold_rows(telling)[:_MOST_IN_BRIEF]
         if _all_added(one.rows):
             first += [f"{_short_name(group)}: {_values(group)}{where}" for group in groups]
         elif own := [group for group in groups if group[0]["verdict"] in ("improvement", "changed")]:
@@ -70,8 +72,13 @@ def _all_added(table: list[ComparisonRow]) -> bool:
     return all(row["verdict"] == "added" for row in table)
 
 
+def _none_failed(row: ComparisonRow) -> bool:
+    """As a first result that is no news, and a sweep would tell it for each of its points."""
+    return (row["verdict"], row["metric"], row["candidate_mean"]) == ("added", FAILED_REQUESTS, 0)
+
+
 def _first_results(table: list[ComparisonRow]) -> list[Block]:
-    groups = compared.fold_rows(table)[:_SMALL_COMPARISON]
+    groups = compared.fold_rows(row for row in table if not _none_failed(row))[:_SMALL_COMPARISON]
     names, remarks = series_names(groups)
     lines = [
         (name, _values(group), f"{group[0]['candidate_count']:,}")

@@ -2,11 +2,16 @@
 
 import pytest
 
+from benchlake import Lake
+from benchlake.collect.ingest import collect_paths
 from benchlake.compare.pins import pin
 from benchlake.config import load_config
 from benchlake.incidents.table import read_incidents
+from benchlake.lake import open_lake
+from benchlake.upkeep.derived import update_derived
 from tests.report.dashboard import expect, go
 from tests.report.published import Published
+from tests.support.installs import ROOT
 from tests.support.sweeps import CAPACITY, above, budget, kernel, serving
 
 CHARTS = """() => [...document.querySelectorAll(".curve .chart")].map(({ data, layout }) => ({
@@ -69,3 +74,12 @@ def test_a_comparison_shows_its_curves_and_a_history_its_budget(page, sweeps):
     expect(page.locator(".legendtext").filter(has_text="budget: 400 ms")).to_be_visible()
     go(page, "compare")
     assert {"base", "candidate", "difference"} <= page.evaluate(CHARTS)[0].keys()
+
+
+def test_a_first_sweep_does_not_say_for_each_point_that_no_request_failed(tmp_path, cli):
+    config = load_config()
+    collect_paths(config, [ROOT / "examples/serving/base.jsonl"])
+    update_derived(open_lake(config.lake), config)
+    assert "failed_requests" in set(Lake().table("series")["metric"])
+    for text in (cli("report").out, (tmp_path / "site/summary.md").read_text()):
+        assert "First results" in text and "p99" in text and "failed" not in text
