@@ -62,6 +62,9 @@ FLOORS = {
     "read `measurements`": READ.format("measurements"),
     "hash the file": BARE_LOOP.replace("sys.argv[1]", "'model.safetensors'"),
     "an empty flow": IN_PREFECT.format("import prefect; prefect.flow(lambda: None)()"),
+    "an empty flow, with a command's settings": "import gc; gc.set_threshold(200_000)\n"
+    + IN_PREFECT.format("import prefect; prefect.flow(lambda: None)()")
+    + "gc.freeze()",
     "run the command five times a commit": "import subprocess as s, sys\n"
     "for _ in 5 * s.check_output(['git', 'rev-list', 'HEAD']).split(): s.run([sys.executable, 'bench.py'])",
     "run the command ten times": "import subprocess as s, sys\n"
@@ -87,8 +90,8 @@ COMMANDS = {
     "compare HEAD~{commits} -- {python} bench.py": "run the command ten times",
     "scan HEAD~{commits} -- {python} bench.py": "run the command five times a commit",
     "bisect HEAD~{commits} HEAD": "run the command five times a commit",
-    "run tonight.json": "an empty flow",
-    "backfill history --lake other": "an empty flow",
+    "run tonight.json": "an empty flow, with a command's settings",
+    "backfill history --lake other": "an empty flow, with a command's settings",
 }
 FLOWS = (
     "compare('yesterday.json', 'tonight.json')",
