@@ -7,7 +7,6 @@ from prefect.task_runners import ThreadPoolTaskRunner
 
 from benchlake.config import Config, load_config
 from benchlake.errors import BenchlakeError, UsageError, import_extra
-from benchlake.plumbing.workers import worker_count
 from benchlake.tasks.internals import RunnerForEachRun, current_runner
 
 
@@ -19,7 +18,8 @@ def _choose_runner() -> Any:
     with suppress(BenchlakeError):  # the flow meets the same error, and reports it properly
         if address := load_config().dask_scheduler:
             return _dask().DaskTaskRunner(address=address, client_kwargs={"timeout": 15})
-    return ThreadPoolTaskRunner(max_workers=worker_count())  # a thread to wait for each worker process
+    # Parsing holds the interpreter's lock, so more threads would only need more memory.
+    return ThreadPoolTaskRunner(max_workers=1)
 
 
 CONFIGURED_RUNNER = RunnerForEachRun(_choose_runner)

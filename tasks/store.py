@@ -2,9 +2,8 @@
 
 import math
 import sys
-from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager
-from functools import partial
+from collections.abc import Sequence
+from contextlib import AbstractContextManager
 
 from prefect.futures import PrefectFuture
 from rich.console import Console
@@ -14,14 +13,13 @@ from benchlake.collect.complete import Collector
 from benchlake.collect.models import stage_models
 from benchlake.collect.plan import Inputs, Plan
 from benchlake.collect.shipping import clear_shipped, ship
-from benchlake.collect.stage import Staged, stage_in_lake, stage_items
+from benchlake.collect.stage import Staged, stage_items
 from benchlake.config.sources import Source
 from benchlake.lake import open_lake
 from benchlake.lake.writers import collecting
 from benchlake.measure.exclusive import heavy_work
 from benchlake.nights.collection import Collection
 from benchlake.plumbing.units import plural
-from benchlake.plumbing.workers import Workers
 from benchlake.tasks.common import as_is, heavy_task, progress, retried_task
 from benchlake.tasks.failures import show_failures
 
@@ -37,8 +35,7 @@ def store_night(plan: Plan, inputs: Inputs, measured: Sequence[Inputs] = ()) -> 
     with _collecting(plan):
         batches, failed = make_batches(plan, as_is(inputs))
         models = [fingerprint_models(plan, source) for source in plan.sources if source.models]
-        with _reading(plan, batches) as reading:
-            staged = [failed, *models, *(future.result() for _, future in reading)]
+        staged = [failed, *models, *(future.result() for _, future in _start_reading(plan, batches))]
         collection = store_runs(plan, [as_is(one) for one in (unmeasured, *staged)])
     show_failures(collection.failures[len(unmeasured.failures) :])  # those have failed as `measure`
     return collection
@@ -47,8 +44,7 @@ def store_night(plan: Plan, inputs: Inputs, measured: Sequence[Inputs] = ()) -> 
 def store_backfill(plan: Plan, inputs: Inputs) -> Collection:
     with _collecting(plan):
         batches, failed = make_batches(plan, as_is(inputs))
-        with _reading(plan, batches) as reading:
-            collection = store_as_read(plan, as_is(failed), as_is(reading))
+        collection = store_as_read(plan, as_is(failed), as_is(_start_reading(plan, batches)))
     show_failures(collection.failures)
     return collection
 
@@ -65,11 +61,8 @@ def _collecting(plan: Plan) -> AbstractContextManager[None]:
     return collecting(open_lake(plan.config.lake), plan.night_id)
 
 
-@contextmanager
-def _reading(plan: Plan, batches: Sequence[Inputs]) -> Iterator[_Reading]:
-    """Starts reading all batches: on the cluster, or else in worker processes if there are several."""
-    with Workers(worthwhile=len(batches) > 1 and not plan.config.dask_scheduler) as workers:
-        yield [(len(batch.items), read_batch.submit(plan, as_is(batch), as_is(workers))) for batch in batches]
+def _start_reading(plan: Plan, batches: Sequence[Inputs]) -> _Reading:
+    return [(len(batch.items), read_batch.submit(plan, as_is(batch))) for batch in batches]
 
 
 @retried_task
@@ -87,8 +80,8 @@ def make_batches(plan: Plan, inputs: Inputs) -> tuple[list[Inputs], Staged]:
 
 
 @heavy_task
-def read_batch(plan: Plan, batch: Inputs, workers: Workers) -> Staged:
-    return workers.call(partial(stage_in_lake, plan), batch.items)
+def read_batch(plan: Plan, batch: Inputs) -> Staged:
+    return stage_items(open_lake(plan.config.lake), plan, batch.items)
 
 
 @heavy_task

@@ -21,7 +21,7 @@ from benchlake.collect.replace import Replacer, inherit
 from benchlake.collect.rows import tables_of, write_rows
 from benchlake.collect.upgrade.continuity import Continuity
 from benchlake.errors import InputError, StillWriting, UnknownFormat
-from benchlake.lake import Store, open_lake
+from benchlake.lake import Store
 from benchlake.lake.measured import stored_run
 from benchlake.lake.pruned import PruneWatch, record_return
 from benchlake.lake.raw import RawInput, read_raw
@@ -245,8 +245,3 @@ def stage_items(store: Store, plan: Plan, items: Sequence[Item]) -> Staged:
         with no_collector():
             stager.add_item(item)
     return stager.staged
-
-
-def stage_in_lake(plan: Plan, items: Sequence[Item]) -> Staged:
-    """For a worker process, which opens the lake itself and has no need to import Prefect."""
-    return stage_items(open_lake(plan.config.lake), plan, items)

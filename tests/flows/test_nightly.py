@@ -155,7 +155,7 @@ def test_a_dead_prefect_server_is_named():
 
 @pytest.mark.slow
 @pytest.mark.parametrize("command", ["run", "backfill"])
-def test_batches_in_worker_processes_give_the_lake_of_one_process(cli, monkeypatch, command):
+def test_several_batches_give_the_lake_of_one(cli, monkeypatch, command):
     for night in range(60):
         write_result(f"in/a/{night}.json", {"BM_A": 10}, night)
         write_result(f"in/b/{night}.json", {"BM_A": 10}, night)  # a copy, mostly in another batch
@@ -163,7 +163,7 @@ def test_batches_in_worker_processes_give_the_lake_of_one_process(cli, monkeypat
     os.utime("in/b/cut.json", (1e9, 1e9))
     Path("benchlake.toml").write_text('[read]\npath_labels = "in/{variant}/*"\n')
     shared = cli(command, "in", "--json")
-    monkeypatch.setenv("LOKY_MAX_CPU_COUNT", "1")
+    monkeypatch.setattr("benchlake.tasks.store._LARGEST_BATCH", 1000)
     alone = cli(command, "in", "--json", "--lake", "alone", "--site", "alone-site")
     for outcome in (shared, alone):
         assert outcome.status == 3 and "cut.json" in outcome.err
@@ -173,7 +173,7 @@ def test_batches_in_worker_processes_give_the_lake_of_one_process(cli, monkeypat
 
 
 @pytest.mark.slow
-def test_a_worker_process_does_not_give_away_a_variable_of_a_command(cli, monkeypatch):
+def test_a_batch_does_not_give_away_a_variable_of_a_command(cli, monkeypatch):
     monkeypatch.setenv("CUSTOMER", "a-name-to-keep-quiet")
     for night in range(51):
         write_result(f"in/{night}.json", {"BM_A": 10}, night)
