@@ -50,6 +50,8 @@ from benchlake.cli.engine import engine
 with engine(Common()):
     {}
 """
+EMPTY_FLOW = IN_PREFECT.format("import prefect; prefect.flow(lambda: None)()")
+AS_A_COMMAND = "from benchlake.plumbing.garbage import collect_seldom; collect_seldom()"
 PARSE = "import glob, json\nfor name in glob.glob({!r}): json.load(open(name))"
 READ = "import pyarrow.parquet as pq\nfor name in {!r}.split(): pq.read_table('lake/' + name)"
 FLOORS = {
@@ -61,10 +63,8 @@ FLOORS = {
     "read `comparisons`": READ.format("comparisons"),
     "read `measurements`": READ.format("measurements"),
     "hash the file": BARE_LOOP.replace("sys.argv[1]", "'model.safetensors'"),
-    "an empty flow": IN_PREFECT.format("import prefect; prefect.flow(lambda: None)()"),
-    "an empty flow, with a command's settings": "import gc; gc.set_threshold(200_000)\n"
-    + IN_PREFECT.format("import prefect; prefect.flow(lambda: None)()")
-    + "gc.freeze()",
+    "an empty flow": EMPTY_FLOW,
+    "an empty flow, with a command's settings": AS_A_COMMAND + EMPTY_FLOW,
     "run the command five times a commit": "import subprocess as s, sys\n"
     "for _ in 5 * s.check_output(['git', 'rev-list', 'HEAD']).split(): s.run([sys.executable, 'bench.py'])",
     "run the command ten times": "import subprocess as s, sys\n"

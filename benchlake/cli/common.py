@@ -46,11 +46,11 @@ class Common:
 
     def answer(self, value: Any, blocks: "Iterable[Block]") -> None:
         """Print `value` under `--json`, and else the `blocks`."""
-        from benchlake.render.terminal import show
-
         if self.json:
             print_json(value)
         else:
+            from benchlake.render.terminal import show
+
             show(blocks)
 
 

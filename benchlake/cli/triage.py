@@ -2,7 +2,7 @@ from typing import Annotated
 
 import typer
 
-from benchlake.cli.common import Common
+from benchlake.cli.common import Common, print_json
 
 
 def command(
@@ -27,9 +27,13 @@ def command(
     from benchlake.incidents.triage import triage_incident
     from benchlake.judge.view import LakeView
     from benchlake.lake import open_lake
+    from benchlake.render.terminal import show
 
     if incident in ACTIONS:
         incident, action = action, incident
     config = common.load_config()
     row = triage_incident(store := open_lake(config.lake), config, incident, action, note, days)
-    common.answer(common.json and LakeView(store, config).named(row), triage_blocks(row))
+    if common.json:
+        print_json(LakeView(store, config).named(row))
+    else:
+        show(triage_blocks(row))

@@ -75,11 +75,12 @@ _METRICS = {"time": "time", "cputime": "cpu_time", "algbw": "alg_bw", "busbw": "
 
 def _from_json(report: dict[str, Any], document: Document) -> Result:
     config, program = report.get("config") or {}, "".join(report["args"][:1]).rpartition("/")[2]
-    each = (config.get("nthreads") or 1) * (config.get("ngpus") or 1)  # it lists one device for each process
+    # It lists one device for each process.
+    per_process = (config.get("nthreads") or 1) * (config.get("ngpus") or 1)
     ranks = [
         _Rank(one["hostname"], one["device_info"].strip(), str(one.get("group")))
         for one in config.get("devices") or []
-        for _ in range(each)
+        for _ in range(per_process)
     ]
     variables = (entry.partition("=") for entry in report.get("env") or [])
     options = without(config, ["devices"]) | {
